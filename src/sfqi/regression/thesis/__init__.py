@@ -1,0 +1,1 @@
+"""The thesis's own solvers, written to be read beside their pseudocode."""
