@@ -1,0 +1,1 @@
+"""Single-task methods that the thesis describes and does not run."""
