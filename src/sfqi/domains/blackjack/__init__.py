@@ -1,0 +1,1 @@
+"""The multi-task blackjack of the NIPS 2014 talk."""
