@@ -17,7 +17,7 @@ MAX_BLOCK_STEPS = 50
 def block_gradient(
     designs: list[np.ndarray], targets: list[np.ndarray], lam: float, mix: float = 0.5
 ) -> Iterator[np.ndarray]:
-    """Algorithm 3.1, with the Sparse Group Lasso of §3.2.4: `mix` is α, the share of the ℓ1 term."""
+    """Algorithm 3.1, for the Sparse Group Lasso of §3.2.4. `mix` is α, the ℓ1 term's share."""
     # The loss has no ½, so the thresholds are λ/2 where the thesis prints λ.
     entry_threshold, row_threshold = mix * lam / 2, (1 - mix) * lam / 2
 

@@ -7,10 +7,10 @@ import numpy as np
 from sfqi.regression.thesis.feature_matrix import FeatureMatrix
 from sfqi.regression.thesis.stacking import stack
 
-# The thesis leaves these open. ε runs from the squared size of a typical weight down to 1e-24 of it.
-EPSILONS = 0.1 ** np.arange(25)
-STEPS_PER_EPSILON = 500  # K
-TOLERANCE = 1e-4  # on ‖W_k − W_k−1‖, in units of √ε
+# The thesis leaves these open. ε is in units of the squared size of a typical weight.
+EPSILONS = 0.1 ** np.arange(21)
+STEPS_PER_EPSILON = 1000  # K
+TOLERANCE = 1e-3  # on ‖W_k − W_k−1‖, in units of √ε
 MAX_NORM_UPDATES = 200
 
 # (X D^½, Y, D, ε) -> the T × d matrix of the v_t = D^−½ w_t that minimise C_ε(·, D).
