@@ -7,7 +7,7 @@ from sfqi.rl.tabular import policy_iteration, q_iteration
 
 
 def test_standing_against_a_two_has_the_published_values():
-    # Wizard of Odds, blackjack appendix 1: infinite deck, dealer stands on soft 17, totals 16 to 21.
+    # Wizard of Odds, blackjack appendix 1: infinite deck, standing on soft 17, totals 16 to 21.
     published = [-0.2928, -0.1530, 0.1217, 0.3863, 0.6400, 0.8820]
     states = STATE[2 * np.arange(16, 22), 1]
     np.testing.assert_allclose(optimal_q(Rules(), 2)[states, STAY], published, atol=5e-5)

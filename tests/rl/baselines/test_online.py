@@ -7,7 +7,7 @@ TABLE = np.arange(3)[:, None]
 
 
 class Corridor:
-    """Three states. Action 0 leaves with 0.5; action 1 goes on, and leaves the last state with 1."""
+    """Three states. Action 0 leaves with 0.5; action 1 goes on, and leaves the last with 1."""
 
     n_lanes, n_actions = 40, 2
 

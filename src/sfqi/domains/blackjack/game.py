@@ -1,0 +1,102 @@
+"""The 32 tasks as batches of transitions over sparse features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import sparse
+from sfqi.rl.transitions import Transitions
+
+from sfqi.domains.blackjack.rules import (
+    DOUBLE,
+    FULL_SHARES,
+    N_STATES,
+    VARIANTS,
+    Rules,
+    task_rules,
+)
+from sfqi.domains.blackjack.shoe import Hands, deal
+
+TRAINING, EVALUATION = range(2)
+
+
+@dataclass(frozen=True)
+class Blackjack:
+    """One variant of the game, `hit_stay` or `double`, at several tables.
+
+    The features are one-hot in the state. The variant with doubling adds, for each rank, which bin
+    its share of the unseen cards is in. `share_edges` are multiples of its share of a full shoe.
+    """
+
+    variant: str = "hit_stay"
+    tasks: Sequence[Rules] = field(default_factory=task_rules)
+    share_edges: Sequence[float] = (0.85, 0.95, 1.05, 1.15)
+
+    def __post_init__(self) -> None:
+        if self.variant not in VARIANTS:
+            raise ValueError(f"variant must be one of {', '.join(VARIANTS)}, not {self.variant!r}")
+
+    @property
+    def n_actions(self) -> int:
+        return VARIANTS[self.variant]
+
+    @property
+    def counts_cards(self) -> bool:
+        """Whether the features depend on the shoe."""
+        return self.variant == "double"
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The least and the most that a hand can pay, for clipping."""
+        return (-2.0, 2.0) if self.n_actions > DOUBLE else (-1.0, 1.0)
+
+    def hands(self, n_hands: int, seed: int, stream: int = TRAINING) -> list[Hands]:
+        """The hands of each task. Different streams of a seed are independent."""
+        return [
+            deal(rules, self.n_actions, n_hands, np.random.default_rng([seed, stream, task]))
+            for task, rules in enumerate(self.tasks)
+        ]
+
+    def features(self, states: np.ndarray, shares: np.ndarray = FULL_SHARES) -> sparse.csr_array:
+        """One row per state, given each rank's share of the unseen cards."""
+        columns, n_features = states[:, None].astype(np.int32), N_STATES
+        if self.counts_cards:
+            n_bins = len(self.share_edges) + 1
+            bins = sum(shares >= edge * FULL_SHARES for edge in self.share_edges)
+            indicators = np.broadcast_to(
+                N_STATES + n_bins * np.arange(10) + bins, (len(states), 10)
+            )
+            columns = np.hstack([columns, indicators], dtype=np.int32)
+            n_features += 10 * n_bins
+        row_starts = np.arange(len(states) + 1, dtype=np.int32) * columns.shape[1]
+        return sparse.csr_array(
+            (np.ones(columns.size), columns.ravel(), row_starts), shape=(len(states), n_features)
+        )
+
+    def allowed(self, first: np.ndarray) -> np.ndarray:
+        """The action mask: doubling is for the first two cards only."""
+        return first[:, None] | (np.arange(self.n_actions) != DOUBLE)
+
+    def transitions(self, hands: Hands) -> Transitions:
+        """What a player who picks uniformly among the allowed actions logs."""
+        decisions = hands.decisions
+        stops = hands.stops(decisions["random_action"])
+        episodes = np.cumsum(decisions["first"]) - 1
+        rows = np.flatnonzero(np.arange(len(decisions)) <= stops[episodes])
+        terminal = rows == stops[episodes[rows]]
+        now, after = decisions[rows], decisions[np.where(terminal, rows, rows + 1)]
+        actions = now["random_action"].astype(int)
+        return Transitions(
+            self.features(now["state"], now["shares"]),
+            actions,
+            now["payoff"][np.arange(len(rows)), actions].astype(float),
+            self.features(after["state"], after["shares"]),
+            terminal=terminal,
+            allowed=self.allowed(now["first"]),
+            next_allowed=self.allowed(after["first"]),
+            episodes=episodes[rows],
+        )
+
+    def sample(self, episodes: int, seed: int) -> list[Transitions]:
+        """A batch per task. A seed's smaller batches are the beginnings of its larger ones."""
+        return [self.transitions(hands) for hands in self.hands(episodes, seed)]
