@@ -1,0 +1,1 @@
+"""Multi-task regression: the problem, its penalties, its certificate and its solvers."""

@@ -1,0 +1,115 @@
+"""Array types, and the checks that turn users' arguments into them."""
+
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[Any]
+# A dense array or a SciPy sparse one: SciPy has no type that covers both.
+Matrix = Any
+
+# Squares of products of numbers in this range neither overflow nor vanish.
+SMALLEST, LARGEST = 1e-60, 1e60
+
+
+def is_sparse(matrix: Matrix) -> bool:
+    """As `scipy.sparse.issparse`, without the import, which dense problems never need."""
+    return hasattr(matrix, "tocsr")
+
+
+def as_floats(values: ArrayLike, name: str, dimensions: int) -> Array:
+    """Return finite float64 values in C order, copying only if it must."""
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind in "cSUMm" or np.ma.is_masked(values):
+            raise TypeError(f"found masked values or the type {array.dtype}")
+        array = np.asarray(array, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold real numbers: {error}") from None
+    if array.ndim != dimensions:
+        raise ValueError(f"{name} must have {dimensions} dimension(s), not shape {array.shape}")
+    flat = array.ravel()
+    with np.errstate(all="ignore"):
+        squares = flat @ flat
+    if not SMALLEST**2 < squares < LARGEST**2 and flat.any():
+        if not np.isfinite(flat).all():
+            raise ValueError(f"{name} contains {'NaN' if np.isnan(flat).any() else 'infinity'}")
+        if squares > 1:
+            raise ValueError(f"{name} has a norm above {LARGEST:g}: rescale it")
+        if np.abs(flat).max() < SMALLEST**2:
+            raise ValueError(f"{name} has only values below {SMALLEST**2:g}: rescale it")
+    return array
+
+
+def as_matrix(matrix: Matrix, name: str) -> Matrix:
+    """Return a finite float64 matrix: C-ordered if dense, a CSR copy if sparse."""
+    if not is_sparse(matrix):
+        return as_floats(matrix, name, 2)
+    from scipy.sparse import csr_array
+
+    if matrix.ndim != 2:
+        raise ValueError(f"{name} must have 2 dimension(s), not shape {matrix.shape}")
+    rows = csr_array(matrix, copy=True)
+    rows.data = as_floats(rows.data, name, 1)
+    rows.sum_duplicates()
+    return rows
+
+
+def as_designs(designs: Sequence[Matrix]) -> list[Matrix]:
+    if is_sparse(designs) or getattr(designs, "ndim", 3) == 2:
+        raise ValueError("designs must be a list with one matrix per task; for one task pass [X]")
+    matrices = [as_matrix(x, f"designs: task {task}") for task, x in enumerate(designs)]
+    if not matrices:
+        raise ValueError("designs is empty: there must be at least one task")
+    n_features = matrices[0].shape[1]
+    if n_features == 0:
+        raise ValueError("designs: task 0 has no features")
+    for task, matrix in enumerate(matrices):
+        if matrix.shape[1] != n_features:
+            raise ValueError(
+                f"designs: task {task} has {matrix.shape[1]} features, but task 0 has {n_features}"
+            )
+    return matrices
+
+
+def as_vectors(vectors: Sequence[ArrayLike], lengths: Sequence[int], name: str) -> list[Array]:
+    """Return one vector per task, each as long as that task's design."""
+    if len(vectors) != len(lengths):
+        raise ValueError(f"{name} has {len(vectors)} tasks, but designs has {len(lengths)}")
+    arrays = [as_floats(v, f"{name}: task {task}", 1) for task, v in enumerate(vectors)]
+    for task, (array, length) in enumerate(zip(arrays, lengths, strict=True)):
+        if len(array) != length:
+            raise ValueError(
+                f"{name}: task {task} has {len(array)} values, but its design has {length} rows"
+            )
+    return arrays
+
+
+def as_feature_indices(features: ArrayLike | None, n_features: int, name: str) -> Array:
+    """Return sorted indices from indices or a boolean mask."""
+    chosen = np.asarray([] if features is None else features)
+    if chosen.dtype == bool and chosen.shape == (n_features,):
+        return np.flatnonzero(chosen)
+    if chosen.size and not (
+        chosen.dtype.kind in "iu" and chosen.min() >= 0 and chosen.max() < n_features
+    ):
+        raise ValueError(f"{name} must be indices from 0 to {n_features - 1}, or a mask of them")
+    return np.unique(chosen).astype(np.intp)
+
+
+def as_number(value: object, name: str, most: float = np.inf, *, positive: bool = False) -> float:
+    """Return a finite number from 0 (excluded if `positive`) to `most`."""
+    number = float(value) if isinstance(value, Real) else np.nan
+    if not (np.isfinite(number) and 0 <= number <= most) or (positive and number == 0):
+        bounds = ("> 0" if positive else ">= 0") + (f" and <= {most:g}" if most < np.inf else "")
+        raise ValueError(f"{name} must be a finite number {bounds}, not {value!r}")
+    return number
+
+
+def as_count(value: object, name: str) -> int:
+    if not isinstance(value, Integral) or int(value) < 1:
+        raise ValueError(f"{name} must be a whole number >= 1, not {value!r}")
+    return int(value)

@@ -1,0 +1,78 @@
+"""One task's design X_t, dense or sparse, with its unpenalised directions projected out."""
+
+from functools import cached_property
+
+import numpy as np
+
+from sfqi.regression.arrays import Array, Matrix
+
+EVERY = slice(None)
+
+
+class DenseBlock:
+    def __init__(self, matrix: Array) -> None:
+        self.matrix = matrix
+        self.shape = matrix.shape
+
+    def times(self, weights: Array) -> Array:
+        return self.matrix.dot(weights)
+
+    def correlate(self, residual: Array, out: Array) -> None:
+        residual.dot(self.matrix, out)
+
+    def columns(self, features: Array | slice) -> Array:
+        if isinstance(features, slice):
+            return self.matrix[:, features]
+        return self.matrix.take(features, axis=1)
+
+    def gram(self, features: Array | slice = EVERY) -> Array:
+        columns = self.columns(features)
+        return columns.T @ columns
+
+    def kernel(self) -> Array:
+        return self.matrix @ self.matrix.T
+
+    @cached_property
+    def squared_norms(self) -> Array:
+        return np.einsum("ij,ij->j", self.matrix, self.matrix)
+
+
+class SparseBlock:
+    """(I − QQᵀ)X, kept as X − QM with M = QᵀX, because the projection would fill X in."""
+
+    def __init__(self, matrix: Matrix, basis: Array) -> None:
+        self.matrix = matrix
+        self.transposed = matrix.T
+        self.basis = basis
+        self.loadings = (self.transposed @ basis).T
+        self.shape = matrix.shape
+
+    def times(self, weights: Array) -> Array:
+        return self.matrix @ weights - self.basis @ (self.loadings @ weights)
+
+    def correlate(self, residual: Array, out: Array) -> None:
+        out[:] = self.transposed @ (residual - self.basis @ (residual @ self.basis))
+
+    def columns(self, features: Array | slice) -> Array:
+        return self.matrix[:, features].toarray() - self.basis @ self.loadings[:, features]
+
+    def gram(self, features: Array | slice = EVERY) -> Array:
+        columns, loadings = self.matrix[:, features], self.loadings[:, features]
+        gram = (columns.T @ columns).toarray() - loadings.T @ loadings
+        # Rounding must not give a vanished column a curvature of either sign.
+        alive = self.squared_norms[features] > 0
+        return gram * np.outer(alive, alive)
+
+    def kernel(self) -> Array:
+        kernel = (self.matrix @ self.transposed).toarray()
+        kernel -= self.basis @ (self.basis.T @ kernel)
+        return kernel - (kernel @ self.basis) @ self.basis.T
+
+    @cached_property
+    def squared_norms(self) -> Array:
+        whole = self.matrix.power(2).sum(axis=0)
+        left = whole - (self.loadings**2).sum(axis=0)
+        return np.where(left > 1e-14 * whole, left, 0.0)
+
+
+Block = DenseBlock | SparseBlock

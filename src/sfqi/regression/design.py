@@ -1,0 +1,85 @@
+"""The block-diagonal design of all tasks, and the squared loss on it.
+
+Inside the solvers, weights and correlations are T × d, so that each task's are contiguous.
+Targets and residuals are one vector, task after task.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from sfqi.regression.arrays import Array
+from sfqi.regression.blocks import Block, DenseBlock
+
+# Gram matrices of this many numbers in all (64 MB) are kept even for a sparse design.
+SMALL_GRAMS = 8_000_000
+
+
+class Design:
+    def __init__(self, blocks: Sequence[Block]) -> None:
+        self.blocks = blocks
+        self.n_tasks = len(blocks)
+        self.n_features = blocks[0].shape[1]
+        self.lengths = [block.shape[0] for block in blocks]
+        self.offsets = np.cumsum([0, *self.lengths])
+        self.n_rows = int(self.offsets[-1])
+        self.rows = [slice(*ends) for ends in pairwise(self.offsets.tolist())]
+        self.is_dense = all(isinstance(block, DenseBlock) for block in blocks)
+
+    def times(self, weights: Array) -> Array:
+        """Xw."""
+        return np.concatenate([x.times(w) for x, w in zip(self.blocks, weights, strict=True)])
+
+    def correlate(self, residual: Array) -> Array:
+        """Xᵀr."""
+        correlations = np.empty((self.n_tasks, self.n_features))
+        for block, rows, out in zip(self.blocks, self.rows, correlations, strict=True):
+            block.correlate(residual[rows], out)
+        return correlations
+
+    def columns(self, features: Array | slice) -> Array:
+        """Some features of every row, as one dense matrix."""
+        return np.concatenate([block.columns(features) for block in self.blocks])
+
+    @cached_property
+    def grams(self) -> Array | None:
+        """X_tᵀX_t for every task, or None where they would dwarf the design."""
+        size = self.n_tasks * self.n_features**2
+        if self.is_dense:
+            affordable = size <= self.n_rows * self.n_features
+        else:
+            affordable = size <= SMALL_GRAMS and self.n_features < 3 * max(self.lengths)
+        return np.stack([block.gram() for block in self.blocks]) if affordable else None
+
+
+class Loss:
+    """Σ_t ‖y_t − X_t w_t‖² for fixed targets."""
+
+    def __init__(self, design: Design, targets: Array) -> None:
+        self.design = design
+        self.targets = targets
+        self.at_zero = float(targets @ targets)
+
+    @cached_property
+    def correlations(self) -> Array:
+        """Xᵀy."""
+        return self.design.correlate(self.targets)
+
+    def value(self, weights: Array) -> float:
+        if self.design.grams is not None:
+            return self.evaluate(weights)[0]
+        residual = self.targets - self.design.times(weights)
+        return float(residual @ residual)
+
+    def evaluate(self, weights: Array) -> tuple[float, Array]:
+        """‖r‖² and Xᵀr, for r = y − Xw."""
+        if self.design.grams is not None:
+            correlations = self.correlations - (self.design.grams @ weights[:, :, None])[:, :, 0]
+            value = self.at_zero - np.vdot(weights, self.correlations + correlations)
+            # The subtraction loses too many digits when the fit is nearly exact.
+            if value > 1e-4 * self.at_zero:
+                return float(value), correlations
+        residual = self.targets - self.design.times(weights)
+        return float(residual @ residual), self.design.correlate(residual)

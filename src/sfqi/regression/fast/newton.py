@@ -1,0 +1,271 @@
+"""Group Lasso by Newton's method on the variational form that the thesis alternates on.
+
+With μ = λ/2, minimise φ(η) = Σ_t y_tᵀ K_t⁻¹ y_t + Σ η over η ≥ 0, where
+K_t = X_t diag(η) X_tᵀ + μI. With g_t = X_tᵀ K_t⁻¹ y_t, the weights are w_t = η ∘ g_t, the
+gradient is 1 − Σ_t g_t², and the Hessian is 2 Σ_t diag(g_t) X_tᵀ K_t⁻¹ X_t diag(g_t).
+
+The kernels share a file because Numba's cache misses changes in other files. They are written as
+loops because array expressions take several times longer to compile.
+"""
+
+import numpy as np
+from numba import njit
+
+from sfqi.regression.arrays import Array
+
+kernel = njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+
+
+@kernel
+def _dot(left: Array, right: Array, length: int) -> float:
+    total = 0.0
+    for i in range(length):
+        total += left[i] * right[i]
+    return total
+
+
+@kernel
+def _add(target: Array, scale: float, source: Array, length: int) -> None:
+    for i in range(length):
+        target[i] += scale * source[i]
+
+
+@kernel
+def _extend_cholesky(factor: Array, size: int, least_pivot: float) -> None:
+    """Turn row `size`, which holds a row of the matrix, into that row of its Cholesky factor."""
+    row = factor[size]
+    for k in range(size):
+        row[k] = (row[k] - _dot(row, factor[k], k)) / factor[k, k]
+    row[size] = np.sqrt(max(row[size] - _dot(row, row, size), least_pivot))
+
+
+@kernel
+def _shrink_cholesky(factor: Array, size: int, removed: int) -> None:
+    """Drop one variable from a Cholesky factor, by Givens rotations."""
+    cosines, sines = np.empty(size), np.empty(size)
+    for i in range(removed, size - 1):
+        row, below = factor[i], factor[i + 1]
+        for k in range(removed):
+            row[k] = below[k]
+        carried = below[removed]
+        for k in range(removed, i):
+            row[k] = cosines[k] * carried + sines[k] * below[k + 1]
+            carried = cosines[k] * below[k + 1] - sines[k] * carried
+        row[i] = np.sqrt(carried**2 + below[i + 1] ** 2)
+        cosines[i], sines[i] = carried / row[i], below[i + 1] / row[i]
+
+
+@kernel
+def _solve_cholesky(factor: Array, vector: Array, size: int) -> None:
+    for i in range(size):
+        vector[i] = (vector[i] - _dot(factor[i], vector, i)) / factor[i, i]
+    for i in range(size - 1, -1, -1):
+        vector[i] /= factor[i, i]
+        _add(vector, -vector[i], factor[i], i)
+
+
+@kernel
+def _nonnegative_step(hessian: Array, descent: Array, start: Array) -> Array:
+    """Minimise ½ pᵀHp − descentᵀp over x = start + p ≥ 0 by active sets, and return x."""
+    count = len(start)
+    point, pull = start.copy(), descent.copy()
+    factor, step = np.empty((count, count)), np.empty(count)
+    free, is_free = np.empty(count, np.int64), np.zeros(count, np.int64)
+    size = np.int64(0)
+    for attempt in range(3 * count + 10):
+        # Free the positive variables at first, and then the one that gains the most.
+        entering, best = -1, 0.0
+        for j in range(count):
+            if not is_free[j] and pull[j] > 1e-13 and pull[j] ** 2 > best * hessian[j, j]:
+                entering, best = j, pull[j] ** 2 / hessian[j, j]
+        if attempt > 0 and entering < 0:
+            break
+        for j in range(count):
+            if (point[j] > 0) if attempt == 0 else (j == entering):
+                free[size], is_free[j] = j, 1
+                for k in range(size + 1):
+                    factor[size, k] = hessian[j, free[k]]
+                _extend_cholesky(factor, size, 1e-12 * hessian[j, j])
+                size += 1
+        while size > 0:
+            for k in range(size):
+                step[k] = pull[free[k]]
+            _solve_cholesky(factor, step, size)
+            length, leaving = 1.0, -1
+            for k in range(size):
+                if point[free[k]] + length * step[k] < 0:
+                    length, leaving = -point[free[k]] / step[k], k
+            for k in range(size):
+                point[free[k]] = max(point[free[k]] + length * step[k], 0.0)
+                _add(pull, -length * step[k], hessian[free[k]], count)
+            if leaving < 0:
+                break
+            point[free[leaving]], is_free[free[leaving]] = 0.0, 0
+            _shrink_cholesky(factor, size, leaving)
+            size -= 1
+            for k in range(leaving, size):
+                free[k] = free[k + 1]
+    return point
+
+
+@kernel
+def _gather(matrix: Array, features: Array, scales: Array) -> Array:
+    gathered = np.empty((len(matrix), len(features)))
+    for i in range(len(matrix)):
+        for k in range(len(features)):
+            gathered[i, k] = matrix[i, features[k]] * scales[k]
+    return gathered
+
+
+@kernel
+def _evaluate(
+    matrix: Array, offsets: Array, targets: Array, mu: float, eta: Array, factors: Array
+) -> tuple[float, Array]:
+    """φ(η) and K⁻¹y. Leaves the Cholesky factor of each K_t in that task's rows of `factors`."""
+    active, roots = np.empty(len(eta), np.int64), np.empty(len(eta))
+    count, value = 0, 0.0
+    for j in range(len(eta)):
+        if eta[j] > 0:
+            active[count], roots[count] = j, np.sqrt(eta[j])
+            count += 1
+            value += eta[j]
+    scaled = _gather(matrix, active[:count], roots)
+    dual = targets.copy()
+    for task in range(len(offsets) - 1):
+        first, last = offsets[task], offsets[task + 1]
+        block, factor = scaled[first:last], factors[first:last]
+        products = np.dot(block, block.T)
+        for i in range(last - first):
+            for k in range(i + 1):
+                factor[i, k] = products[i, k]
+            factor[i, i] += mu
+            _extend_cholesky(factor, i, mu)
+        _solve_cholesky(factor, dual[first:last], last - first)
+    return value + _dot(dual, targets, len(dual)), dual
+
+
+@kernel
+def _correlate(matrix: Array, offsets: Array, vector: Array) -> tuple[Array, Array]:
+    """X_tᵀ v_t for every task, and each feature's 2-norm of those."""
+    count = matrix.shape[1]
+    correlations, norms = np.zeros((len(offsets) - 1, count)), np.zeros(count)
+    for task in range(len(offsets) - 1):
+        for i in range(offsets[task], offsets[task + 1]):
+            _add(correlations[task], vector[i], matrix[i], count)
+        for j in range(count):
+            norms[j] += correlations[task, j] ** 2
+    for j in range(count):
+        norms[j] = np.sqrt(norms[j])
+    return correlations, norms
+
+
+@kernel
+def _choose(eta: Array, norms: Array, room: int) -> Array:
+    """The active features, and at most about `room` of the worst violators."""
+    low, high = 1.0, 1.0
+    for j in range(len(eta)):
+        high = max(high, norms[j])
+    threshold = low
+    for attempt in range(30):
+        count = 0
+        for j in range(len(eta)):
+            count += eta[j] == 0 and norms[j] > threshold
+        if count > room:
+            low = threshold
+        elif attempt == 0 or 4 * count >= 3 * room:
+            break
+        else:
+            high = threshold
+        threshold = (low + high) / 2
+    chosen, count = np.empty(len(eta), np.int64), 0
+    for j in range(len(eta)):
+        if eta[j] > 0 or norms[j] > threshold:
+            chosen[count] = j
+            count += 1
+    return chosen[:count]
+
+
+@kernel
+def _hessian(matrix: Array, offsets: Array, factors: Array, slopes: Array, chosen: Array) -> Array:
+    count = len(chosen)
+    whitened, scales = np.empty((len(matrix), count)), np.empty(count)
+    for task in range(len(offsets) - 1):
+        first = offsets[task]
+        for k in range(count):
+            scales[k] = np.sqrt(2.0) * slopes[task, chosen[k]]
+        for i in range(first, offsets[task + 1]):
+            row = whitened[i]
+            for k in range(count):
+                row[k] = matrix[i, chosen[k]] * scales[k]
+            for above in range(first, i):
+                _add(row, -factors[i, above - first], whitened[above], count)
+            inverse = 1 / factors[i, i - first]
+            for k in range(count):
+                row[k] *= inverse
+    hessian = np.dot(whitened.T, whitened)
+    for k in range(count):
+        # Duplicated columns, and more features than rows, make the Hessian singular.
+        hessian[k, k] = hessian[k, k] * (1 + 1e-10) + 1e-150
+    return hessian
+
+
+@kernel
+def solve_variational(
+    matrix: Array, offsets: Array, targets: Array, mu: float, eta: Array, tol: float, steps: int
+) -> tuple[Array, Array, Array, Array, int]:
+    """Improve η until the relative gap is `tol`, or for `steps` Newton steps.
+
+    `matrix` holds the tasks' rows one after another, cut at `offsets`. Returns η, g (T × d),
+    the 2-norms of g's columns, K⁻¹y and the number of steps taken.
+    """
+    count, longest = len(eta), 0
+    for task in range(len(offsets) - 1):
+        longest = max(longest, offsets[task + 1] - offsets[task])
+    factors = np.empty((len(matrix), longest))
+    # At and above λ_max the answer is exactly zero, whatever the start.
+    norms, largest = _correlate(matrix, offsets, targets)[1], 0.0
+    for j in range(count):
+        largest = max(largest, norms[j])
+    if largest <= mu * (1 + 1e-12):
+        eta = np.zeros(count)
+    value, dual = _evaluate(matrix, offsets, targets, mu, eta, factors)
+    step, stalls = 0, 0
+    while True:
+        slopes, norms = _correlate(matrix, offsets, dual)
+        scale, n_active = 1.0, 0
+        for j in range(count):
+            scale = min(scale, 1 / norms[j])
+            n_active += eta[j] > 0
+        gap = (1 - scale) ** 2 * mu * _dot(dual, dual, len(dual))
+        for j in range(count):
+            gap += 2 * eta[j] * norms[j] * (1 - scale * norms[j])
+        primal = mu * _dot(dual, dual, len(dual)) + 2 * _dot(eta, norms, count)
+        if gap <= tol * primal or step >= steps or stalls > 3:
+            return eta, slopes, norms, dual, step
+        step += 1
+        chosen = _choose(eta, norms, min(max(40, n_active // 2), max(8, len(matrix) // 2)))
+        hessian = _hessian(matrix, offsets, factors, slopes, chosen)
+        start, descent, bold = np.empty(len(chosen)), np.empty(len(chosen)), np.empty(len(chosen))
+        for k in range(len(chosen)):
+            norm = norms[chosen[k]]
+            start[k], descent[k] = eta[chosen[k]], norm**2 - 1
+            # Newton's step for 1/‖g‖ = 1 is exact for orthogonal features, where the step for
+            # ‖g‖² = 1 can only grow η by half. Use the latter where the former does not descend.
+            bold[k] = 2 * norm**2 * (norm - 1) if norm > 1 else descent[k]
+        goal, slope = start, 0.0
+        for attempt in range(2):
+            goal = _nonnegative_step(hessian, descent if attempt else bold, start)
+            slope = _dot(descent, goal, len(goal)) - _dot(descent, start, len(goal))
+            if slope > 0:
+                break
+        before, length = value, 1.0
+        eta = eta.copy()
+        for _ in range(40):
+            for k in range(len(chosen)):
+                eta[chosen[k]] = (1 - length) * start[k] + length * goal[k]
+            value, dual = _evaluate(matrix, offsets, targets, mu, eta, factors)
+            # Close to the optimum the decrease drowns in rounding while the gap still falls.
+            if value <= before * (1 + 1e-12) - 1e-4 * length * slope:
+                break
+            length /= 2
+        stalls = stalls + 1 if value >= before * (1 - 1e-15) else 0

@@ -1,0 +1,97 @@
+"""Reduce sample weights, an intercept and unpenalised features to the plain problem.
+
+Rows are scaled by the roots of their weights. Whatever is not penalised is projected out of the
+design and the targets, and fitted by least squares once the other weights are known.
+"""
+
+import numpy as np
+
+from sfqi.regression.arrays import Array, Matrix, is_sparse
+from sfqi.regression.blocks import Block, DenseBlock, SparseBlock
+
+# What a projection leaves of a vector in its null space, relative to that vector.
+ROUNDING = 1e-14
+
+
+class TaskReduction:
+    """One task's reduced design (`block`), and the way back to its unpenalised weights."""
+
+    def __init__(
+        self, matrix: Matrix, sample_weights: Array | None, intercept: bool, unpenalized: Array
+    ) -> None:
+        n_rows = matrix.shape[0]
+        self.roots = np.ones(n_rows) if sample_weights is None else np.sqrt(sample_weights)
+        if sample_weights is not None:
+            matrix = matrix * self.roots[:, None]
+        self.basis, self.inverse = np.zeros((n_rows, 0)), np.zeros((0, 0))
+        if intercept or len(unpenalized):
+            self.basis, self.inverse = self._span(matrix, intercept, unpenalized)
+        self.block: Block
+        if is_sparse(matrix):
+            self.block = SparseBlock(matrix.tocsr(), self.basis)
+            alive = self.block.squared_norms > 0
+            alive[unpenalized] = False
+            self.loadings = self.block.loadings
+            self.block = SparseBlock((matrix * alive).tocsr(), self.basis)
+        else:
+            self.loadings = self.basis.T @ matrix
+            if self.basis.size:
+                matrix = self._project(matrix, self.loadings)
+                matrix[:, unpenalized] = 0
+            self.block = DenseBlock(matrix)
+
+    def _span(self, matrix: Matrix, intercept: bool, unpenalized: Array) -> tuple[Array, Array]:
+        """An orthonormal basis Q of the free columns F, and F⁺Q. The intercept comes last."""
+        free = (matrix.tocsr() if is_sparse(matrix) else matrix)[:, unpenalized]
+        free = free.toarray() if is_sparse(free) else free
+        if intercept:
+            free = np.column_stack([free, self.roots])
+        norms = np.linalg.norm(free, axis=0)
+        norms[norms == 0] = 1
+        left, singular, right = np.linalg.svd(free / norms, full_matrices=False)
+        kept = singular > 10 * ROUNDING
+        return left[:, kept], right[kept].T / singular[kept] / norms[:, None]
+
+    def _project(self, columns: Array, loadings: Array) -> Array:
+        projected = self.basis @ loadings
+        np.subtract(columns, projected, out=projected)
+        left = np.einsum("ij,ij->j", projected, projected)
+        projected[:, left <= (10 * ROUNDING) ** 2 * (loadings**2).sum(axis=0)] = 0
+        return projected
+
+    def reduce(self, targets: Array) -> tuple[Array, Array]:
+        """The reduced targets, and their coordinates in the basis that was projected out."""
+        targets = targets * self.roots
+        coordinates = targets @ self.basis
+        if self.basis.size:
+            targets = targets - self.basis @ coordinates
+            if targets @ targets <= ROUNDING**2 * (coordinates @ coordinates):
+                targets[:] = 0
+        return targets, coordinates
+
+    def free_weights(self, coordinates: Array, support: Array, weights: Array) -> Array:
+        """The unpenalised features' weights, then the intercept."""
+        return self.inverse @ (coordinates - self.loadings[:, support] @ weights)
+
+
+def standard_form(
+    matrices: list[Matrix], tikhonov: Array, unpenalized: Array
+) -> tuple[list[Matrix], Array, Array]:
+    """Change variables, w = Bv, so that ‖Γw‖² = ‖v‖² on all but some free coordinates.
+
+    Returns the designs XB, B (a vector if Γ is one) and the free coordinates.
+    """
+    n_features = matrices[0].shape[1]
+    if tikhonov.shape[-1] != n_features:
+        raise ValueError(f"tikhonov has {tikhonov.shape[-1]} columns, but designs has {n_features}")
+    tikhonov = tikhonov.copy()
+    tikhonov[..., unpenalized] = 0
+    if tikhonov.ndim == 1:
+        scales = 1 / np.where(tikhonov == 0, 1, tikhonov)
+        return [matrix * scales for matrix in matrices], scales, np.flatnonzero(tikhonov == 0)
+    if any(is_sparse(matrix) for matrix in matrices):
+        raise ValueError("a tikhonov matrix would make sparse designs dense: pass its diagonal")
+    _, singular, right = np.linalg.svd(tikhonov)
+    rank = int((singular > ROUNDING * singular.max(initial=0)).sum())
+    change = right.T / np.concatenate([singular[:rank], np.ones(n_features - rank)])
+    return [matrix @ change for matrix in matrices], change, np.arange(rank, n_features)

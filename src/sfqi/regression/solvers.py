@@ -1,0 +1,67 @@
+"""Choose a solver by name, or the fastest for the penalty and the design's shape."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain, islice
+
+import numpy as np
+
+from sfqi.regression.arrays import Array
+from sfqi.regression.certificate import Fit, Solver, Stopping, certify
+from sfqi.regression.design import Design, Loss
+from sfqi.regression.fast.ridge import RidgeSolver, SharedRidgeSolver
+from sfqi.regression.fast.splitting import RowSpaceSolver, SplittingSolver
+from sfqi.regression.penalties import Norm, Terms
+
+THESIS_ITERATIONS = 100_000
+
+
+def fastest_solver(design: Design, penalty: str, terms: Terms, shared_mean: float | None) -> Solver:
+    if penalty == "ridge":
+        return SharedRidgeSolver(design, shared_mean) if shared_mean else RidgeSolver(design)
+    if penalty in ("group", "lasso") and not shared_mean:
+        # Numba is slow to import, and only these two need it.
+        from sfqi.regression.fast.working_set import GroupSolver, LassoSolver
+
+        return GroupSolver(design) if penalty == "group" else LassoSolver(design)
+    if penalty == "trace" and design.is_dense and 0 < 2 * design.n_rows < design.n_features:
+        return RowSpaceSolver(design, terms, shared_mean)
+    return SplittingSolver(design, terms, shared_mean)
+
+
+def thesis_algorithm(name: str, penalty: str, mix: float) -> Callable[..., Iterator[Array]]:
+    from sfqi.regression.thesis.catalogue import SOLVERS
+
+    if name not in SOLVERS:
+        raise ValueError(f"solver must be one of auto, {', '.join(SOLVERS)}, not {name!r}")
+    if penalty not in SOLVERS[name]:
+        raise ValueError(
+            f"solver {name!r} handles the penalty {' or '.join(SOLVERS[name])}, not {penalty!r}"
+        )
+    algorithm = SOLVERS[name][penalty]
+    return partial(algorithm, mix=mix) if penalty == "sparse_group" else algorithm
+
+
+class ThesisSolver:
+    """Runs one of the thesis's algorithms from its own start, and stops it on the gap."""
+
+    def __init__(self, algorithm: Callable[..., Iterator[Array]], norm: Norm) -> None:
+        self.algorithm, self.norm = algorithm, norm
+
+    def reset(self) -> None:
+        """The thesis's algorithms have no warm start."""
+
+    def solve(self, loss: Loss, lam: float, stopping: Stopping) -> Fit:
+        design = loss.design
+        iterates = self.algorithm(
+            [block.columns(slice(None)) for block in design.blocks],
+            [loss.targets[rows] for rows in design.rows],
+            lam,
+        )
+        limit = stopping.max_iterations or THESIS_ITERATIONS
+        zero = np.zeros((design.n_features, design.n_tasks))
+        for iteration, weights in enumerate(chain([zero], islice(iterates, limit))):
+            certificate = certify(loss, self.norm, lam, weights.T)
+            if stopping.reached(certificate) or iteration == limit:
+                break
+        return Fit.from_dense(weights.T, certificate, iteration)

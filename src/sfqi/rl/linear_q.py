@@ -1,0 +1,73 @@
+"""Linear action-value functions, and their greedy policies."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sfqi.regression.arrays import Array, Matrix, is_sparse
+from sfqi.regression.solution import Solution
+
+
+@dataclass(frozen=True, eq=False)
+class LinearQ:
+    """Q_t(x, a) = φ(x)ᵀ w_{a,t} + b_{a,t}.
+
+    `coefficients` (actions × s × T) are the weights of the s features in `support`; the others
+    are zero. `biases` and `known` are actions × T. An action that a task never logged is not
+    known there: its value is −∞, so that it is never chosen.
+    """
+
+    support: Array
+    coefficients: Array
+    biases: Array
+    known: Array
+    n_features: int
+
+    @classmethod
+    def from_weights(
+        cls, weights: ArrayLike, biases: ArrayLike, known: ArrayLike | None = None
+    ) -> "LinearQ":
+        """From weights of shape actions × d × T."""
+        weights, biases = np.asarray(weights, dtype=float), np.asarray(biases, dtype=float)
+        support = np.flatnonzero(weights.any(axis=(0, 2)))
+        known = np.ones(biases.shape, dtype=bool) if known is None else np.asarray(known, bool)
+        return cls(support, weights[:, support], biases, known, weights.shape[1])
+
+    @classmethod
+    def stack(cls, solutions: Sequence[Solution], offsets: Array, known: Array) -> "LinearQ":
+        """From one regression per action, whose targets had `offsets` taken off."""
+        support = np.unique(np.concatenate([solution.support for solution in solutions]))
+        coefficients = np.zeros((len(solutions), len(support), known.shape[1]))
+        for action, solution in enumerate(solutions):
+            coefficients[action, support.searchsorted(solution.support)] = solution.coefficients
+        biases = offsets + np.array([solution.intercepts for solution in solutions])
+        return cls(support, coefficients, biases, known, solutions[0].n_features)
+
+    @cached_property
+    def weights(self) -> Array:
+        """Actions × d × T."""
+        weights = np.zeros((len(self.biases), self.n_features, self.biases.shape[1]))
+        weights[:, self.support] = self.coefficients
+        return weights
+
+    def values(self, task: int, features: Matrix, allowed: Array | None = None) -> Array:
+        """Q for each row and action; −∞ where the action is unknown or not allowed."""
+        features = features if is_sparse(features) else np.asarray(features)
+        if features.ndim != 2 or features.shape[1] != self.n_features:
+            raise ValueError(f"features must be n × {self.n_features}, not {features.shape}")
+        if is_sparse(features) or 8 * len(self.support) > self.n_features:
+            values = features @ np.ascontiguousarray(self.weights[:, :, task].T)
+        else:
+            values = features.take(self.support, axis=1) @ self.coefficients[:, :, task].T
+        values += np.where(self.known[:, task], self.biases[:, task], -np.inf)
+        return values if allowed is None else np.where(allowed, values, -np.inf)
+
+    def act(self, task: int, features: Matrix, allowed: Array | None = None) -> Array:
+        """The greedy action for each row. Where no allowed action is known, the first allowed."""
+        values = self.values(task, features, allowed)
+        if allowed is not None:
+            values = np.where(allowed, np.maximum(values, np.finfo(float).min), values)
+        return values.argmax(axis=1)
