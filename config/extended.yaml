@@ -1,0 +1,8 @@
+# For a cluster: more seeds, and the large rotated corners. Overrides paper.yaml.
+seeds: 100
+
+fig_6_4:
+  many_tasks: {log_noise: [2, 4, 6, 8], max_seeds: 20}
+
+sensitivity:
+  max_seeds: 50

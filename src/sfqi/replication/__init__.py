@@ -1,0 +1,1 @@
+"""The experiments, tables, figures and report that the pipeline builds."""

@@ -1,0 +1,1 @@
+"""The functions that the rules call, one module a stage."""

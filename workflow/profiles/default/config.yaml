@@ -1,0 +1,5 @@
+# Outputs are renamed into place, so a killed run can resume without being unlocked first.
+nolock: true
+rerun-incomplete: true
+# The default scheduler solves an integer programme for every job, which takes longer than most.
+scheduler: greedy

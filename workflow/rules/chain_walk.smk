@@ -1,0 +1,154 @@
+"""Figures 6.1 and 6.4, and the runs behind the sensitivity table."""
+
+CHAIN = config["chain_walk"]
+WALK_KEYS = ["step", "discount", "terminal_goal", "horizon"]
+FQI_KEYS = ["bias", "max_iterations", "tol", "solver_tol"]
+VARIANTS = {"reference": {}} | {
+    "_".join(f"{key}_{value}".lower() for key, value in change.items()): change
+    for change in config["sensitivity"]["changes"]
+}
+
+
+def pick(settings, keys):
+    return {key: settings[key] for key in keys}
+
+
+def chain_fits(wildcards):
+    experiment = config[wildcards.experiment]
+    grids = [experiment, *filter(None, [experiment.get("many_tasks")])]
+    return sorted(
+        {
+            path
+            for grid in grids
+            for path in expand(
+                rules.chain_fit.output[0],
+                experiment=wildcards.experiment,
+                method=experiment["methods"],
+                n_tasks=grid["n_tasks"],
+                log_noise=grid["log_noise"],
+                seed=seeds(grid.get("max_seeds")),
+            )
+        }
+    )
+
+
+def sensitivity_settings(wildcards):
+    study = config["sensitivity"]
+    changed = CHAIN | VARIANTS[wildcards.setting]
+    return dict(
+        setting=wildcards.setting,
+        walk=pick(changed, WALK_KEYS),
+        n_rows=CHAIN["n_rows"],
+        seed=int(wildcards.seed),
+        lams=log_grid(**study["lams"]),
+        cells=[
+            dict(method=method, n_tasks=n_tasks, log_noise=k, rotated=grid["rotated"])
+            for grid in study["grids"]
+            for method in grid["methods"]
+            for n_tasks in grid["n_tasks"]
+            for k in grid["log_noise"]
+        ],
+        **pick(changed, FQI_KEYS),
+    )
+
+
+rule chain_batch:
+    output:
+        RESULTS + "/chain_walk/T{n_tasks}_seed{seed}.npz",
+    params:
+        call=job(
+            "chain_walk.draw_batch",
+            lambda w: dict(
+                walk=pick(CHAIN, WALK_KEYS),
+                n_tasks=int(w.n_tasks),
+                n_rows=CHAIN["n_rows"],
+                seed=int(w.seed),
+            ),
+        ),
+    log:
+        LOGS + "/chain_walk/T{n_tasks}_seed{seed}.log",
+    conda:
+        ENV
+    shell:
+        RUN
+
+
+rule chain_fit:
+    input:
+        rules.chain_batch.output,
+    output:
+        RESULTS + "/{experiment,fig_6_[14]}/{method}/T{n_tasks}_k{log_noise}_seed{seed}.csv",
+    params:
+        call=job(
+            "chain_walk.fit_batch",
+            lambda w: dict(
+                walk=pick(CHAIN, WALK_KEYS),
+                method=w.method,
+                log_noise=int(w.log_noise),
+                rotated=w.experiment == "fig_6_4",
+                seed=int(w.seed),
+                lams=log_grid(**config[w.experiment]["lams"]),
+                **pick(CHAIN, FQI_KEYS),
+            ),
+        ),
+    log:
+        LOGS + "/{experiment}/{method}/T{n_tasks}_k{log_noise}_seed{seed}.log",
+    conda:
+        ENV
+    shell:
+        RUN
+
+
+rule chain_table:
+    input:
+        chain_fits,
+    output:
+        RESULTS + "/tables/{experiment,fig_6_[14]}.csv",
+        RESULTS + "/tables/{experiment,fig_6_[14]}_seeds.csv",
+    params:
+        call=job("chain_tables.summarise"),
+    log:
+        LOGS + "/{experiment}/table.log",
+    conda:
+        ENV
+    shell:
+        RUN
+
+
+rule sensitivity_fit:
+    output:
+        RESULTS + "/sensitivity/{setting}/seed{seed}.csv",
+    params:
+        call=job("chain_walk.score_setting", sensitivity_settings),
+    log:
+        LOGS + "/sensitivity/{setting}/seed{seed}.log",
+    conda:
+        ENV
+    shell:
+        RUN
+
+
+rule sensitivity_scores:
+    input:
+        expand(
+            rules.sensitivity_fit.output[0],
+            setting=VARIANTS,
+            seed=seeds(config["sensitivity"]["max_seeds"]),
+        ),
+    output:
+        RESULTS + "/tables/sensitivity_seeds.csv",
+    params:
+        call=job("chain_tables.summarise_settings"),
+    log:
+        LOGS + "/sensitivity/scores.log",
+    conda:
+        ENV
+    shell:
+        RUN
+
+
+figure("fig_6_1")
+figure("fig_6_4")
+table("fig_6_1_seeds")
+table("fig_6_4_seeds")
+table("sensitivity_seeds")

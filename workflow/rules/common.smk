@@ -1,0 +1,86 @@
+"""The checked config, and what every stage uses to declare its jobs, tables and figures."""
+
+import json
+import shlex
+import shutil
+import sys
+
+from snakemake.settings.types import DeploymentMethod
+
+sys.path.insert(0, str(Path(workflow.basedir, "workflow", "lib")))
+from fingerprint import fingerprint
+from settings import check, log_grid
+
+SCALE = config["scale"]
+for scale in ("paper", SCALE):
+    for path in sorted(Path("config").glob(f"{scale}.*yaml")):
+
+        configfile: path
+
+
+check(config, Path("workflow/schemas"))
+RESULTS = f"results/{SCALE}"
+REPORTS = "reports" if SCALE == "paper" else f"reports/{SCALE}"
+LOGS = f"{RESULTS}/logs"
+ENV = str(Path(workflow.basedir, "envs", "sfqi.yaml"))
+HAS_TEX = shutil.which("pdflatex") is not None
+FORMATS = ["pdf", "png", "pgf"] if HAS_TEX else ["pdf", "png"]
+
+USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+PYTHON = "PYTHONPATH=src " + ("python" if USES_CONDA else shlex.quote(sys.executable))
+RUN = (
+    "{PYTHON} -m sfqi.replication.runner {params.call:q} --inputs {input:q} --outputs {output:q}"
+    " 2> {log:q} || {{ tail -n 20 {log:q} >&2; false; }}"
+)
+
+# What the stages declare: figures, tables, and other files that the default target builds.
+FIGURES, TABLES, EXTRAS = [], [], []
+
+
+wildcard_constraints:
+    method="[a-z_]+",
+    n_tasks=r"\d+",
+    log_noise=r"\d+",
+    seed=r"\d+",
+
+
+def job(function, settings=lambda wildcards: {}, package="sfqi.replication.experiments"):
+    """The `call` parameter of a rule. Snakemake reruns the job when it changes.
+
+    It names the function and its settings, and holds a hash of all the code that they import.
+    """
+    home = f"{package}.{function}".rpartition(".")[0]
+
+    def call(wildcards):
+        values = settings(wildcards)
+        modules = [home, "sfqi.replication.runner"]
+        if function == "figures.render.render":
+            modules.append(f"sfqi.replication.figures.{values['name']}")
+        code = fingerprint(Path("src"), *modules)
+        return json.dumps({"function": f"{package}.{function}", "settings": values, "code": code})
+
+    return call
+
+
+def seeds(most=None):
+    return range(min(config["seeds"], most or config["seeds"]))
+
+
+def table(name):
+    """Publish {RESULTS}/tables/<name>.csv."""
+    TABLES.append(name)
+
+
+def figure(name):
+    """Publish the table, draw it with figures/<name>.py, and make <name> a target."""
+    table(name)
+    FIGURES.append(name)
+
+
+def table_files(name):
+    # Asking for the copy in results/ makes a fresh clone recompute what reports/ already has.
+    return [f"{RESULTS}/tables/{name}.csv", f"{REPORTS}/tables/{name}.csv"]
+
+
+def figure_files(name):
+    return [f"{REPORTS}/figures/{name}.{extension}" for extension in FORMATS]
