@@ -1,0 +1,1 @@
+"""From a user's logged transitions to one policy per task."""

@@ -1,0 +1,148 @@
+"""A user's logs, read and checked: one `Transitions` for each task, and the names of things."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sfqi.logs.columns import Columns, folded, in_order, label
+from sfqi.logs.errors import LogError, counted, listing, quoted
+from sfqi.logs.layout import Layout, find_layout
+from sfqi.logs.limits import check_limit
+from sfqi.logs.rows import Rows, read_rows
+from sfqi.logs.sources import read_tables
+from sfqi.rl.transitions import Transitions
+
+
+@dataclass(frozen=True)
+class Log:
+    """`transitions[t]` belongs to `tasks[t]`; its action a is `actions[a]`."""
+
+    tasks: list[str]
+    actions: list[str]
+    features: list[str]
+    transitions: list[Transitions]
+    columns: Columns
+    notes: list[str]
+
+    def counts(self) -> pd.DataFrame:
+        """The number of transitions for each task (row) and action (column)."""
+        counts = [np.bincount(t.actions, minlength=len(self.actions)) for t in self.transitions]
+        return pd.DataFrame(counts, index=self.tasks, columns=self.actions)
+
+
+def read_logs(logs: Any, columns: Columns | None = None) -> Log:
+    """Read a path, data frame, dict of arrays, Minari dataset or Gymnasium environment.
+
+    A list of those, or a dict from task to one of those, gives several. A source without a task
+    column is one task, named by its key, its file name or its place in the list.
+    """
+    return logs if isinstance(logs, Log) else read_matching(logs, columns or Columns())
+
+
+def read_matching(
+    logs: Any,
+    columns: Columns,
+    features: Sequence[str] | None = None,
+    actions: Sequence[str] | None = None,
+) -> Log:
+    """Read logs; given a model's `features` and `actions`, in the model's terms and order."""
+    if isinstance(logs, Log):
+        raise LogError("pass the logs themselves, so that they can be matched to the model")
+    for_model = features is not None
+    parts: list[Rows] = []
+    notes, headers = [], set()
+    for table in read_tables(logs, columns, ("task", "action", "reward")):
+        for name in ("action", "reward"):
+            table.column(name)
+        layout = find_layout(table, features)
+        features = layout.features
+        n_rows = len(table) + sum(len(part.tasks) for part in parts)
+        check_limit(table.source, "rows", n_rows)
+        check_limit(table.source, "feature values", n_rows * len(features))
+        parts.append(read_rows(table, layout))
+        notes += parts[-1].notes
+        if layout.unused and not for_model:
+            notes.append(_unused_note(table.source, layout, len(parts) == 1))
+        if actions is not None and (new := set(parts[-1].actions) - set(actions)):
+            row = int(np.isin(table.labels("action", needed=False), list(new)).argmax())
+            raise table.error(row, "action", f"the model knows only the actions {listing(actions)}")
+        headers |= set(map(folded, table.original_names))
+        del table
+    if not for_model and (absent := [old for old in columns.rename if folded(old) not in headers]):
+        raise LogError(f"--rename: there is no column {listing(absent)}")
+
+    task_names = {task for part in parts for task in pd.unique(part.tasks)}
+    action_names = {action for part in parts for action in pd.unique(part.actions)}
+    check_limit("the logs", "tasks", len(task_names))
+    check_limit("the logs", "actions", len(action_names), "; bin a continuous action first")
+    tasks, actions = in_order(task_names), list(actions or in_order(action_names))
+    groups = [pd.Series(part.tasks).groupby(part.tasks).indices for part in parts]
+    transitions = [
+        _task([(p, g[task]) for p, g in zip(parts, groups, strict=True) if task in g], actions)
+        for task in tasks
+    ]
+    if ended := sum(t.terminal.sum() for t in transitions) - sum(p.terminal.sum() for p in parts):
+        notes.append(f"{counted(ended, 'row')} with no allowed next action are read as terminal")
+    marked = {name for part in parts for name in part.allowed}
+    if stray := in_order(name for name in marked if _action_of(name, actions) is None):
+        notes.append(
+            f"allowed-action columns name {listing(stray)}, which no row has as its action"
+        )
+    return Log(tasks, actions, list(features or ()), transitions, columns, notes)
+
+
+def action_mask(flags: Mapping[str, np.ndarray], actions: list[str], n_rows: int) -> np.ndarray:
+    """Rows × actions. An action without a column is always allowed."""
+    mask = np.ones((n_rows, len(actions)), dtype=bool)
+    for name, values in flags.items():
+        if (action := _action_of(name, actions)) is not None:
+            mask[:, action] = values
+    return mask
+
+
+def _action_of(name: str, actions: list[str]) -> int | None:
+    if label(name) in actions:
+        return actions.index(label(name))
+    return next((a for a, action in enumerate(actions) if folded(action) == folded(name)), None)
+
+
+def _unused_note(source: str, layout: Layout, first: bool) -> str:
+    why = "no next value" if layout.has_next else "no numbers"
+    why = why if first else "not a feature of the first table"
+    note = f"{source}: left out {listing(layout.unused)} ({why})"
+    for name in layout.unused:
+        if folded(name) in ("done", "dones", "absorbing", "end", "last"):
+            return f"{note}; if {quoted(name)} ends episodes, --rename it to terminal or truncated"
+    return note
+
+
+def _task(pieces: list[tuple[Rows, np.ndarray]], actions: list[str]) -> Transitions:
+    """One task's rows, gathered from the tables that have some."""
+
+    def gather(name: str) -> np.ndarray:
+        return np.concatenate([getattr(part, name)[rows] for part, rows in pieces])
+
+    def mask(name: str) -> np.ndarray | None:
+        if not any(getattr(part, name) for part, _ in pieces):
+            return None
+        flags = [({a: v[r] for a, v in getattr(p, name).items()}, len(r)) for p, r in pieces]
+        return np.concatenate([action_mask(each, actions, n_rows) for each, n_rows in flags])
+
+    episodes = None
+    if any(part.episodes is not None for part, _ in pieces):
+        numbers = [rows if part.episodes is None else part.episodes[rows] for part, rows in pieces]
+        episodes = np.cumsum(np.concatenate([np.diff(n, prepend=-1) != 0 for n in numbers])) - 1
+    terminal, next_allowed = gather("terminal"), mask("next_allowed")
+    return Transitions(
+        gather("features"),
+        pd.Index(actions).get_indexer(gather("actions")),
+        gather("rewards"),
+        gather("next_features"),
+        terminal=terminal if next_allowed is None else terminal | ~next_allowed.any(axis=1),
+        allowed=mask("allowed"),
+        next_allowed=next_allowed,
+        episodes=episodes,
+    )

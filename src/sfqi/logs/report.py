@@ -1,0 +1,93 @@
+"""A model as one self-contained HTML page."""
+
+import os
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from sfqi.logs.charts import line_chart
+from sfqi.logs.model import Model
+from sfqi.logs.writing import write_atomically
+
+MOST_FEATURES = 200
+MOST_DIRECTIONS = 4
+MOST_LOADINGS = 6
+LOW_RANK = ("fl", "gl_fl", "gl_then_fl")
+DESCRIPTIONS = {
+    "ols": "least squares, each task on its own",
+    "ridge": "ridge regression",
+    "lasso": "each task keeps its own few features",
+    "gl": "all tasks keep the same few features",
+    "fl": "the tasks share a few learned directions",
+    "sgl": "a few shared features, and each task uses some of them",
+    "gl_fl": "a few shared features and directions, in one fit",
+    "gl_then_fl": "a few shared features, then shared directions among them",
+    "pooled": "one model for all tasks",
+}
+
+
+def write_report(model: Model, path: str | os.PathLike) -> None:
+    """Write the kept features, learned directions, transfer verdicts, λ curve and convergence."""
+    write_atomically(path, render(model))
+
+
+def render(model: Model) -> str:
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("sfqi.logs", "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters["number"] = number
+    training, names = model.training, model.basis.names()
+    curve = [(row["lam"], row["error"], row["standard_error"]) for row in training.curve]
+    changes = [(i, change, 0) for i, change in enumerate(training.changes, 1)]
+    return pages.get_template("report.html").render(
+        model=model,
+        training=training,
+        descriptions=DESCRIPTIONS,
+        features=ranked_features(model)[:MOST_FEATURES],
+        directions=_directions(model, names) if training.method in LOW_RANK else [],
+        curve=line_chart(curve, log_x=True, mark=training.lam),
+        convergence=line_chart(changes, log_y=True),
+    )
+
+
+def number(value: float | None) -> str:
+    if value is None or not np.isfinite(value):
+        return "-"
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
+
+
+def ranked_features(model: Model) -> list[dict[str, Any]]:
+    """The kept features, by how far Q moves with one standard deviation of each."""
+    names, training, q = model.basis.names(), model.training, model.q
+    effects = np.sqrt((q.coefficients**2).sum(axis=(0, 2)) / q.known.sum())
+    rows = [
+        {
+            "name": names[j],
+            "effect": effects[k] * training.spreads[j],
+            "tasks": int(q.coefficients[:, k].any(axis=0).sum()),
+            "keep_rate": training.keep_rates[j] if training.keep_rates else None,
+        }
+        for k, j in enumerate(q.support)
+    ]
+    return sorted(rows, key=lambda row: -row["effect"])
+
+
+def _directions(model: Model, names: list[str]) -> list[dict[str, Any]]:
+    """For each action, the leading left singular vectors of its features × tasks weights."""
+    rows = []
+    for action, weights in zip(model.actions, model.q.coefficients, strict=True):
+        if not weights.any():
+            continue
+        vectors, sizes, _ = np.linalg.svd(weights, full_matrices=False)
+        for k in np.flatnonzero(sizes > 1e-4 * sizes[0])[:MOST_DIRECTIONS]:
+            largest = np.argsort(-np.abs(vectors[:, k]))[:MOST_LOADINGS]
+            loadings = vectors[largest, k] * np.sign(vectors[largest[0], k])
+            terms = zip((names[j] for j in model.q.support[largest]), loadings, strict=True)
+            share = sizes[k] ** 2 / (sizes**2).sum()
+            rows.append({"action": action, "rank": k + 1, "share": share, "terms": list(terms)})
+    return rows
