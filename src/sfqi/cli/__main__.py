@@ -1,0 +1,3 @@
+from sfqi.cli import main
+
+raise SystemExit(main())

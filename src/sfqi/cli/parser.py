@@ -1,0 +1,129 @@
+"""The commands and their options."""
+
+import argparse
+from importlib.metadata import version
+from typing import Any, NoReturn
+
+LOG_HELP = "CSV, Parquet or NPZ: one file with a task column, or one file for each task"
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="sfqi", description="From logged transitions to one policy per task.")
+    parser.add_argument("--version", action="version", version=f"sfqi {version('sfqi')}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, text: str, model: bool, logs: bool) -> Parser:
+        added = commands.add_parser(name, help=text, description=text, allow_abbrev=False)
+        if model:
+            added.add_argument("model", metavar="MODEL", help="a file written by sfqi fit")
+        if logs:
+            added.add_argument("logs", metavar="LOG", nargs="+", help=LOG_HELP)
+        return added
+
+    check = command("check", "count the rows and find what would spoil a fit", False, True)
+    fit = command("fit", "learn one policy for each task", False, True)
+    _add_fit_options(fit)
+    predict = command("predict", "print the best action and each Q, as CSV", True, False)
+    predict.add_argument("states", metavar="STATES", help="a table of tasks and features")
+    evaluate = command("evaluate", "estimate each policy's value from logs", True, True)
+    evaluate.add_argument("--csv", action="store_true", help="print CSV, at full precision")
+    extend = command("extend", "fit new tasks in a model's representation", True, True)
+    extend.add_argument("--out", required=True, metavar="MODEL2", help="the model file to write")
+    report = command("report", "describe a model in one HTML page", True, False)
+    report.add_argument("--out", required=True, metavar="PAGE", help="the HTML file to write")
+    for each in (check, fit, predict, evaluate, extend):
+        _add_column_options(each, select=each in (check, fit))
+    for each in (check, fit):
+        _add_basis_options(each)
+    return parser
+
+
+def _add_fit_options(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--gamma", required=True, type=float, metavar="G", help="the discount, from 0 to 1")
+    add("--out", required=True, metavar="MODEL", help="the model file to write")
+    add(
+        "--method",
+        default="auto",
+        type=str.lower,
+        metavar="M",
+        help="auto (the default: picked from the logs), gl, fl, gl_then_fl, gl_fl, sgl, lasso, "
+        "ridge, ols or pooled",
+    )
+    add(
+        "--lam",
+        type=float,
+        metavar="L",
+        help="the penalty's weight (default: chosen from the logs); with no --method, means gl",
+    )
+    add(
+        "--shared-mean",
+        type=float,
+        metavar="RHO",
+        help="shrink tasks towards common weights, which are penalised RHO times as much",
+    )
+    add(
+        "--clip",
+        nargs=2,
+        type=float,
+        metavar=("LOW", "HIGH"),
+        help="known bounds on Q (default: what the rewards could add up to)",
+    )
+    add(
+        "--stability",
+        action=argparse.BooleanOptionalAction,
+        help="measure how often resamples keep each feature (default: unless the logs are large)",
+    )
+    add("--seed", type=int, default=0, help="for folds and resamples (default: 0)")
+
+
+def _add_column_options(parser: Parser, select: bool) -> None:
+    add = parser.add_argument_group("reading tables").add_argument
+    many: dict[str, Any] = {"action": "extend", "default": []}
+    add("--rename", type=_pairs, metavar="OLD=NEW", help="read column OLD as NEW", **many)
+    if select:
+        add("--features", type=_names, metavar="A,B*", help="use only these features", **many)
+    add("--ignore", type=_names, metavar="A,B*", help="leave these columns out", **many)
+    add(
+        "--next-name",
+        default="next_{}",
+        metavar="PATTERN",
+        help="how next values are named, such as {}_next (default: next_{})",
+    )
+    add("--decimal", default=".", metavar="MARK", help="decimal mark in CSV files (default: .)")
+    add("--encoding", default="utf-8", metavar="NAME", help="of CSV files (default: utf-8)")
+
+
+def _add_basis_options(parser: Parser) -> None:
+    add = parser.add_argument_group("features").add_argument
+    add("--standardize", action="store_true", help="scale each feature to unit variance")
+    add("--basis", choices=["linear", "rbf"], default="linear", help="rbf: a grid of Gaussians")
+    add("--rbf-over", type=_names, metavar="A,B*", help="the variables to expand (default: all)")
+    add(
+        "--rbf-grid",
+        type=grid_sizes,
+        metavar="N,M",
+        help="centres along each variable; several sizes give several grids (default: up to 10)",
+    )
+    add("--rbf-width", type=float, metavar="W", help="in grid spacings (default: 0.5)")
+    add("--rbf-normalize", action="store_true", default=None, help="make each grid sum to 1")
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _pairs(text: str) -> list[tuple[str, str]]:
+    pairs = [part.rpartition("=") for part in (_names(text) if text.count("=") > 1 else [text])]
+    if not all(old and new for old, _, new in pairs):
+        raise argparse.ArgumentTypeError(f"expected OLD=NEW, not {text!r}")
+    return [(old, new) for old, _, new in pairs]
+
+
+def grid_sizes(text: str) -> list[int]:
+    return [int(size) for size in _names(text)]
