@@ -1,0 +1,114 @@
+"""Time sfqi's solvers against their peers. See docs/benchmarks.md."""
+
+import os
+
+# BLAS reads these as it loads, here and in every worker.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+
+import argparse
+import functools
+import json
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import timeit
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from cases import CASES, certify
+from contenders import CONTENDERS
+from problem import Problem
+from scaling import scaling
+from tables import scaling_table, speed_tables
+
+HERE = Path(__file__).parent
+OURS = ("sfqi", "sfqi_certified")
+
+
+@functools.cache
+def interpreter(environment: str | None) -> str:
+    """The Python of a peer's environment, which uv builds on first use."""
+    if environment is None:
+        return sys.executable
+    folder = HERE / ".environments" / environment
+    requirements = HERE / "environments" / f"{environment}.txt"
+    subprocess.run(["uv", "venv", "-q", "--allow-existing", "-p", "3.11", folder], check=True)
+    subprocess.run(["uv", "pip", "install", "-q", "-p", folder, "-r", requirements], check=True)
+    return str(folder / "bin" / "python")
+
+
+def measure(path: Path, solver: str, limit: float) -> dict:
+    """The fastest accurate run of a solver, or a lower bound on its time."""
+    command = [interpreter(CONTENDERS[solver][2]), HERE / "worker.py", path, solver, str(limit)]
+    worker = subprocess.run(command, stdout=subprocess.PIPE, text=True)
+    if worker.returncode != -signal.SIGPROF:
+        worker.check_returncode()
+    runs = [json.loads(line) for line in worker.stdout.splitlines() if line.startswith("{")]
+    if accurate := [run for run in runs if run["accurate"]]:
+        status, run = "accurate", min(accurate, key=lambda run: sum(run["times"]))
+    elif worker.returncode:
+        return {"status": "limit", "seconds": limit, "tol": np.nan, "error": np.nan, "warm": np.nan}
+    else:
+        status, run = "inaccurate", runs[-1]
+    times = run["times"]
+    result = {"status": status, "seconds": sum(times), "tol": run["tol"], "error": run["error"]}
+    return result | {"warm": np.mean(times[1:] or np.nan)}
+
+
+def one_pass(problem: Problem) -> float:
+    """Seconds to compute Xᵀy for every task."""
+    tasks = list(zip(problem.designs, problem.sequence[0], strict=True))
+    return min(timeit.repeat(lambda: [y @ x for x, y in tasks], "", time.thread_time, 20, 1))
+
+
+def race(name: str, solvers: list[str], patience: float) -> Iterator[dict]:
+    """Run a case. A peer is stopped once it can neither be the best nor bring us under our goal."""
+    case = CASES[name]
+    problem = case.pose()
+    certify(problem)
+    pass_seconds = one_pass(problem)
+    ours, best_peer = 0.0, np.inf
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "problem.pickle"
+        path.write_bytes(pickle.dumps(problem))
+        for solver in filter(solvers.__contains__, (*OURS, *case.peers)):
+            limit = min(max(10, 1.25 * case.goal * ours), max(2, 1.1 * best_peer))
+            result = measure(path, solver, 600 if solver in OURS else patience * limit)
+            if solver == "sfqi":
+                ours = result["seconds"]
+            elif solver not in OURS and result["status"] == "accurate":
+                best_peer = min(best_peer, result["seconds"])
+            print(name, solver, result["status"], f"{result['seconds']:.4f} s", file=sys.stderr)
+            result["warm_passes"] = result.pop("warm") / pass_seconds
+            yield {"case": name, "solver": solver} | result
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--case", nargs="+", choices=[*CASES, "scaling"], help="default: all")
+    parser.add_argument("--solver", nargs="+", choices=list(CONTENDERS), help="default: all")
+    parser.add_argument("--patience", type=float, default=1, help="multiplies peers' time limits")
+    arguments = parser.parse_args()
+    names, solvers = arguments.case or [*CASES, "scaling"], arguments.solver or list(CONTENDERS)
+
+    def publish(rows: list[dict], name: str, render) -> None:
+        if not rows:
+            return
+        table = pd.DataFrame(rows)
+        print(render(table), end="\n\n", flush=True)
+        if not (arguments.case or arguments.solver):  # A partial run must not replace the record.
+            (HERE / "results").mkdir(exist_ok=True)
+            table.to_csv(HERE / "results" / f"{name}.csv", index=False, float_format="%.4g")
+
+    races = [race(name, solvers, arguments.patience) for name in names if name in CASES]
+    publish([row for rows in races for row in rows], "speed", speed_tables)
+    publish(list(scaling()) if "scaling" in names else [], "scaling", scaling_table)
+
+
+if __name__ == "__main__":
+    main()

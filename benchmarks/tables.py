@@ -1,0 +1,57 @@
+"""The results as Markdown."""
+
+import pandas as pd
+from cases import CASES
+
+
+def markdown(rows: list[dict]) -> str:
+    table = pd.DataFrame(rows).fillna("")
+    lines = [table.columns, ["---"] * table.shape[1], *table.to_numpy()]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def milliseconds(row: pd.Series) -> str:
+    prefix = {"accurate": "", "limit": "> ", "inaccurate": "missed after "}[row.status]
+    return prefix + number(1000 * row.seconds)
+
+
+def speed_tables(speed: pd.DataFrame) -> str:
+    """The lead over the best peer, then every solver's time."""
+    summary, times = [], []
+    for name, rows in speed.groupby("case", sort=False):
+        case, rows = CASES[name], rows.set_index("solver")
+        times.append({"Case (ms)": case} | {s: milliseconds(row) for s, row in rows.iterrows()})
+        if "sfqi" not in rows.index:
+            continue
+        ours, line = rows.loc["sfqi"], {"Case": case}
+        line["sfqi, ms"] = milliseconds(ours)
+        peers = rows[rows.index.isin(case.peers) & (rows.status != "inaccurate")]
+        if len(peers):
+            best = peers.loc[peers.seconds.idxmin()]
+            line["Best peer, ms"] = f"{best.name} {milliseconds(best)}"
+            bound = "> " if best.status == "limit" else ""
+            line["Speed-up"] = f"{bound}{number(best.seconds / ours.seconds)}×"
+            line["Goal"] = f"{case.goal}×"
+        if case.n_solves > 1:
+            line["Passes per warm solve"] = f"{ours.warm_passes:.2g}"
+        summary.append(line)
+    return "\n\n".join(markdown(table) for table in (summary, times) if table)
+
+
+def scaling_table(scaling: pd.DataFrame) -> str:
+    return markdown(
+        [
+            {
+                "Case": row.case,
+                "ms": number(1000 * row.seconds) + ("" if row.converged else " (not converged)"),
+                "Design, MB": number(row.design_mb),
+                "Allocated, MB": number(row.allocated_mb),
+                "Both / design": f"{row.total_over_design:.1f}",
+            }
+            for row in scaling.itertuples()
+        ]
+    )
