@@ -1,10 +1,31 @@
 """Sparse multi-task fitted Q iteration. The names in `__all__` are the public interface."""
 
+from importlib import import_module
+from typing import Any
+
 from sfqi.regression.problem import Regression, lambda_max, prepare, solve, solve_path
 from sfqi.regression.solution import ConvergenceWarning, Solution
 from sfqi.rl.fqi import FittedQ, FQIResult, fitted_q_iteration
 from sfqi.rl.linear_q import LinearQ
 from sfqi.rl.transitions import Transitions
+
+# These load pandas or scikit-learn, so they are imported on first use.
+_LAZY = {
+    "MultiTaskRegressor": "regression.estimators",
+    "MultiTaskRegressorCV": "regression.estimators",
+    "fit": "logs.fitting",
+    "extend": "logs.fitting",
+    "evaluate": "logs.evaluation",
+    "check": "logs.checks",
+    "read_logs": "logs.log",
+    "collect": "logs.environments",
+    "write_report": "logs.report",
+    "Model": "logs.model",
+    "Columns": "logs.columns",
+    "Rbf": "logs.basis",
+    "LogError": "logs.errors",
+    "LogWarning": "logs.errors",
+}
 
 __all__ = [
     "ConvergenceWarning",
@@ -19,4 +40,15 @@ __all__ = [
     "prepare",
     "solve",
     "solve_path",
+    *_LAZY,
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'sfqi' has no attribute {name!r}")
+    return getattr(import_module(f"sfqi.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

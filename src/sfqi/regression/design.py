@@ -15,6 +15,7 @@ from sfqi.regression.blocks import Block, DenseBlock
 
 # Gram matrices of this many numbers in all (64 MB) are kept even for a sparse design.
 SMALL_GRAMS = 8_000_000
+SMALL_BLOCK = 4000
 
 
 class Design:
@@ -54,13 +55,37 @@ class Design:
         return np.stack([block.gram() for block in self.blocks]) if affordable else None
 
 
+class PaddedDesign(Design):
+    """Small dense tasks in one array, where a call for each would cost more than its product."""
+
+    def __init__(self, design: Design) -> None:
+        super().__init__(design.blocks)
+        self.filled = np.arange(max(self.lengths)) < np.array(self.lengths)[:, None]
+        self.stack = np.zeros((*self.filled.shape, self.n_features))
+        self.stack[self.filled] = design.columns(slice(None))
+
+    def times(self, weights: Array) -> Array:
+        return (self.stack @ weights[:, :, None])[:, :, 0][self.filled]
+
+    def correlate(self, residual: Array) -> Array:
+        padded = np.zeros(self.filled.shape)
+        padded[self.filled] = residual
+        return (padded[:, None, :] @ self.stack)[:, 0, :]
+
+
+def design_of(blocks: Sequence[Block]) -> Design:
+    design = Design(blocks)
+    is_small = max(design.lengths) * design.n_features <= SMALL_BLOCK
+    return PaddedDesign(design) if design.is_dense and is_small and len(blocks) > 2 else design
+
+
 class Loss:
     """Σ_t ‖y_t − X_t w_t‖² for fixed targets."""
 
     def __init__(self, design: Design, targets: Array) -> None:
         self.design = design
         self.targets = targets
-        self.at_zero = float(targets @ targets)
+        self.at_zero = float(targets.dot(targets))
 
     @cached_property
     def correlations(self) -> Array:

@@ -22,6 +22,8 @@ class Norm(Protocol):
 
 def feature_norms(weights: Array) -> Array:
     """‖wⁱ‖₂: each feature's 2-norm across the tasks."""
+    if len(weights) == 1:
+        return np.abs(weights[0])
     return np.sqrt(np.einsum("tj,tj->j", weights, weights))
 
 

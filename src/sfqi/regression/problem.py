@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from sfqi.regression import arrays
 from sfqi.regression.arrays import Array, Matrix
 from sfqi.regression.certificate import Fit, Solver, Stopping
-from sfqi.regression.design import Design, Loss
+from sfqi.regression.design import Loss, design_of
 from sfqi.regression.fast.ridge import RidgeSolver
 from sfqi.regression.penalties import NORMS, PENALTIES, Terms, WithMean, dual_norm_bound
 from sfqi.regression.reduction import TaskReduction, standard_form
@@ -73,7 +73,7 @@ class Regression:
             TaskReduction(matrix, weights, self._intercept, self._free)
             for matrix, weights in zip(matrices, _weights(sample_weights, matrices), strict=True)
         ]
-        self._design = Design([reduction.block for reduction in self._reductions])
+        self._design = design_of([reduction.block for reduction in self._reductions])
 
     @cached_property
     def _solver(self) -> Solver:

@@ -4,6 +4,9 @@ With μ = λ/2, minimise φ(η) = Σ_t y_tᵀ K_t⁻¹ y_t + Σ η over η ≥ 0
 K_t = X_t diag(η) X_tᵀ + μI. With g_t = X_tᵀ K_t⁻¹ y_t, the weights are w_t = η ∘ g_t, the
 gradient is 1 − Σ_t g_t², and the Hessian is 2 Σ_t diag(g_t) X_tᵀ K_t⁻¹ X_t diag(g_t).
 
+With one task the problem is the Lasso, which for fixed signs is a quadratic programme. The same
+active-set routine that takes the Newton steps then solves it directly.
+
 The kernels share a file because Numba's cache misses changes in other files. They are written as
 loops because array expressions take several times longer to compile.
 """
@@ -13,10 +16,13 @@ from numba import njit
 
 from sfqi.regression.arrays import Array
 
-kernel = njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+OPTIONS = {"cache": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+kernel = njit(**OPTIONS)
+# For kernels that allocate nothing. Counting references to rows costs more than their arithmetic.
+leaf = njit(**OPTIONS, _nrt=False)
 
 
-@kernel
+@leaf
 def _dot(left: Array, right: Array, length: int) -> float:
     total = 0.0
     for i in range(length):
@@ -24,13 +30,13 @@ def _dot(left: Array, right: Array, length: int) -> float:
     return total
 
 
-@kernel
+@leaf
 def _add(target: Array, scale: float, source: Array, length: int) -> None:
     for i in range(length):
         target[i] += scale * source[i]
 
 
-@kernel
+@leaf
 def _extend_cholesky(factor: Array, size: int, least_pivot: float) -> None:
     """Turn row `size`, which holds a row of the matrix, into that row of its Cholesky factor."""
     row = factor[size]
@@ -55,7 +61,7 @@ def _shrink_cholesky(factor: Array, size: int, removed: int) -> None:
         cosines[i], sines[i] = carried / row[i], below[i + 1] / row[i]
 
 
-@kernel
+@leaf
 def _solve_cholesky(factor: Array, vector: Array, size: int) -> None:
     for i in range(size):
         vector[i] = (vector[i] - _dot(factor[i], vector, i)) / factor[i, i]
@@ -162,27 +168,39 @@ def _correlate(matrix: Array, offsets: Array, vector: Array) -> tuple[Array, Arr
 @kernel
 def _choose(eta: Array, norms: Array, room: int) -> Array:
     """The active features, and at most about `room` of the worst violators."""
+    violators, n_violators = np.empty(len(eta)), 0
     low, high = 1.0, 1.0
     for j in range(len(eta)):
-        high = max(high, norms[j])
+        if norms[j] > 1 and eta[j] == 0:
+            violators[n_violators], high = norms[j], max(high, norms[j])
+            n_violators += 1
     threshold = low
     for attempt in range(30):
         count = 0
-        for j in range(len(eta)):
-            count += eta[j] == 0 and norms[j] > threshold
+        for k in range(n_violators):
+            count += violators[k] > threshold
         if count > room:
             low = threshold
         elif attempt == 0 or 4 * count >= 3 * room:
             break
         else:
             high = threshold
-        threshold = (low + high) / 2
+        threshold = (low + high) / 2 if attempt < 29 else low
     chosen, count = np.empty(len(eta), np.int64), 0
     for j in range(len(eta)):
         if eta[j] > 0 or norms[j] > threshold:
             chosen[count] = j
             count += 1
     return chosen[:count]
+
+
+@kernel
+def _damped_gram(matrix: Array) -> Array:
+    gram = np.dot(matrix.T, matrix)
+    for k in range(len(gram)):
+        # Duplicated columns, and more features than rows, make it singular.
+        gram[k, k] = gram[k, k] * (1 + 1e-10) + 1e-150
+    return gram
 
 
 @kernel
@@ -202,46 +220,55 @@ def _hessian(matrix: Array, offsets: Array, factors: Array, slopes: Array, chose
             inverse = 1 / factors[i, i - first]
             for k in range(count):
                 row[k] *= inverse
-    hessian = np.dot(whitened.T, whitened)
-    for k in range(count):
-        # Duplicated columns, and more features than rows, make the Hessian singular.
-        hessian[k, k] = hessian[k, k] * (1 + 1e-10) + 1e-150
-    return hessian
+    return _damped_gram(whitened)
+
+
+@kernel
+def _start(matrix: Array, offsets: Array, targets: Array, mu: float, warm: Array) -> Array:
+    """The warm start, or zeros at and above λ_max, where the answer must be exactly zero."""
+    norms = _correlate(matrix, offsets, targets)[1]
+    for j in range(len(norms)):
+        if norms[j] > mu * (1 + 1e-12):
+            return warm.copy()
+    return np.zeros(len(warm))
+
+
+@kernel
+def _gap(squares: float, eta: Array, norms: Array) -> tuple[float, float, int]:
+    """The relative gap, the largest norm and the number of active features, given ‖r‖² / μ."""
+    largest, penalty, alignment, n_active = 0.0, 0.0, 0.0, 0
+    for j in range(len(eta)):
+        largest = max(largest, norms[j])
+    for j in range(len(eta)):
+        penalty += 2 * eta[j] * norms[j]
+        alignment += 2 * eta[j] * norms[j] ** 2
+        n_active += eta[j] > 0
+    scale = 1 / max(largest, 1.0)
+    gap = (1 - scale) ** 2 * squares + penalty - scale * alignment
+    return gap / (squares + penalty) if gap else 0.0, largest, n_active
 
 
 @kernel
 def solve_variational(
     matrix: Array, offsets: Array, targets: Array, mu: float, eta: Array, tol: float, steps: int
-) -> tuple[Array, Array, Array, Array, int]:
+) -> tuple[Array, Array, float, Array, float, int]:
     """Improve η until the relative gap is `tol`, or for `steps` Newton steps.
 
-    `matrix` holds the tasks' rows one after another, cut at `offsets`. Returns η, g (T × d),
-    the 2-norms of g's columns, K⁻¹y and the number of steps taken.
+    `matrix` holds the tasks' rows one after another, cut at `offsets`. Returns the weights
+    (T × d), η, the objective, a dual point θ, the largest ‖Xⁱᵀθ‖ and the number of steps.
     """
     count, longest = len(eta), 0
     for task in range(len(offsets) - 1):
         longest = max(longest, offsets[task + 1] - offsets[task])
     factors = np.empty((len(matrix), longest))
-    # At and above λ_max the answer is exactly zero, whatever the start.
-    norms, largest = _correlate(matrix, offsets, targets)[1], 0.0
-    for j in range(count):
-        largest = max(largest, norms[j])
-    if largest <= mu * (1 + 1e-12):
-        eta = np.zeros(count)
+    eta = _start(matrix, offsets, targets, mu, eta)
     value, dual = _evaluate(matrix, offsets, targets, mu, eta, factors)
     step, stalls = 0, 0
     while True:
         slopes, norms = _correlate(matrix, offsets, dual)
-        scale, n_active = 1.0, 0
-        for j in range(count):
-            scale = min(scale, 1 / norms[j])
-            n_active += eta[j] > 0
-        gap = (1 - scale) ** 2 * mu * _dot(dual, dual, len(dual))
-        for j in range(count):
-            gap += 2 * eta[j] * norms[j] * (1 - scale * norms[j])
-        primal = mu * _dot(dual, dual, len(dual)) + 2 * _dot(eta, norms, count)
-        if gap <= tol * primal or step >= steps or stalls > 3:
-            return eta, slopes, norms, dual, step
+        gap, largest, n_active = _gap(mu * _dot(dual, dual, len(dual)), eta, norms)
+        if gap <= tol or step >= steps or stalls > 3:
+            break
         step += 1
         chosen = _choose(eta, norms, min(max(40, n_active // 2), max(8, len(matrix) // 2)))
         hessian = _hessian(matrix, offsets, factors, slopes, chosen)
@@ -259,7 +286,6 @@ def solve_variational(
             if slope > 0:
                 break
         before, length = value, 1.0
-        eta = eta.copy()
         for _ in range(40):
             for k in range(len(chosen)):
                 eta[chosen[k]] = (1 - length) * start[k] + length * goal[k]
@@ -269,3 +295,55 @@ def solve_variational(
                 break
             length /= 2
         stalls = stalls + 1 if value >= before * (1 - 1e-15) else 0
+    # μK⁻¹y equals the residual, and as a dual point suffers less from rounding when λ is small.
+    objective = 2 * mu * _dot(eta, norms, count)
+    for task in range(len(offsets) - 1):
+        for j in range(count):
+            slopes[task, j] *= eta[j]
+        for i in range(offsets[task], offsets[task + 1]):
+            objective += (targets[i] - _dot(matrix[i], slopes[task], count)) ** 2
+            dual[i] *= mu
+    return slopes, eta, objective, dual, largest * mu, step
+
+
+@kernel
+def solve_signed(
+    matrix: Array, offsets: Array, targets: Array, mu: float, warm: Array, tol: float, steps: int
+) -> tuple[Array, Array, float, Array, float, int]:
+    """As `solve_variational`, for one task, from the weights `warm`."""
+    count, n_rows = len(warm), len(targets)
+    weights = _start(matrix, offsets, targets, mu, warm)
+    sizes, residual = np.empty(count), np.empty(n_rows)
+    step, stalls, before = 0, 0, np.inf
+    while True:
+        for i in range(n_rows):
+            residual[i] = (targets[i] - _dot(matrix[i], weights, count)) / mu
+        slopes, norms = _correlate(matrix, offsets, residual)
+        squares = mu * _dot(residual, residual, n_rows)
+        largest, penalty, n_active = 0.0, 0.0, 0
+        for j in range(count):
+            sizes[j] = abs(weights[j])
+            penalty += 2 * sizes[j]
+            n_active += sizes[j] > 0
+        for j in range(count):
+            largest = max(largest, norms[j])
+        scale, value = 1 / max(largest, 1.0), squares + penalty
+        gap = (1 - scale) ** 2 * squares + penalty - 2 * scale * _dot(weights, slopes[0], count)
+        stalls, before = stalls + 1 if value >= before * (1 - 1e-15) else 0, min(value, before)
+        if gap <= tol * value or step >= steps or stalls > 3:
+            break
+        step += 1
+        chosen = _choose(sizes, norms, max(12, n_active // 2))
+        signs, start, descent = np.empty(len(chosen)), np.empty(len(chosen)), np.empty(len(chosen))
+        for k in range(len(chosen)):
+            j = chosen[k]
+            signs[k] = 1.0 if (weights[j] if weights[j] else slopes[0, j]) > 0 else -1.0
+            start[k], descent[k] = sizes[j] / mu, signs[k] * slopes[0, j] - 1
+        goal = _nonnegative_step(_damped_gram(_gather(matrix, chosen, signs)), descent, start)
+        for k in range(len(chosen)):
+            weights[chosen[k]] = signs[k] * goal[k] * mu
+    for j in range(count):
+        slopes[0, j] = weights[j]
+    for i in range(n_rows):
+        residual[i] *= mu
+    return slopes, sizes, mu * value, residual, mu * largest, step

@@ -8,7 +8,7 @@ import numpy as np
 
 from sfqi.regression.arrays import Array
 from sfqi.regression.blocks import Block, DenseBlock, SparseBlock
-from sfqi.regression.design import Design, Loss
+from sfqi.regression.design import Design, Loss, design_of
 
 # The side of the largest matrix that is decomposed: about a minute and 2 GB.
 LARGEST_SIDE = 8000
@@ -65,7 +65,7 @@ class RidgeStep:
                 blocks.append(DenseBlock(vectors.T @ block.matrix))
             self.rotations.append(vectors if is_wide else None)
             squares.append(values)
-        self.rotated = Design(blocks)
+        self.rotated = design_of(blocks)
         self.squares = np.concatenate(squares)
         self.step = np.nan
 

@@ -5,20 +5,18 @@ mean, then each norm's prox u_k at 2x − z_k, and adds u_k − x to z_k. The we
 u_1, which is exactly sparse or of low rank; the dual point is x's residual.
 """
 
-import os
 import numpy as np
 
 from sfqi.regression.arrays import Array
 from sfqi.regression.blocks import DenseBlock
 from sfqi.regression.certificate import Certificate, Fit, Solver, Stopping, dual_value
-from sfqi.regression.design import Design, Loss
+from sfqi.regression.design import Design, Loss, design_of
 from sfqi.regression.fast.anderson import Anderson
 from sfqi.regression.fast.ridge_step import RidgeStep
 from sfqi.regression.penalties import Terms, WithMean, dual_norm_bound
 
 MAX_ITERATIONS = 20_000
-MEMORY = int(os.environ.get("MEM", 8))
-FACTOR = float(os.environ.get("FAC", 1))
+MEMORY = 8
 
 
 class SplittingSolver:
@@ -29,8 +27,9 @@ class SplittingSolver:
         self.reset()
 
     def reset(self) -> None:
-        # The last x, and each norm's share of Xᵀr over μ. Together they give z for any τ and λ.
+        # The last x, and each norm's share of Xᵀr / μ. Together they give z for any τ and λ.
         self.state: tuple[Array, Array] | None = None
+        # τμ: the threshold of the norms' prox.
         self.size = 0.0
 
     def solve(self, loss: Loss, lam: float, stopping: Stopping) -> Fit:
@@ -56,14 +55,13 @@ class SplittingSolver:
             ]
             if iteration in (next_check, limit):
                 shares = (smooth - copies) / self.size
-                self.state = smooth, shares
                 certificate = self._certify(loss, lam, shrunk[0], smooth, mu * shares)
                 if stopping.reached(certificate) or iteration == limit:
                     break
                 next_check += _pause(iteration, last_check, certificate.gap, last_gap, stopping.tol)
                 last_check, last_gap = iteration, certificate.gap
                 # The iteration count varies severalfold with τ, and is least near ‖x‖ / ‖Xᵀr‖.
-                size = FACTOR * float(np.linalg.norm(smooth) / (np.linalg.norm(shares) or 1))
+                size = float(np.linalg.norm(smooth) / (np.linalg.norm(shares) or 1))
                 if iteration > 2**changes and size > 0 and not 0.6 < size / self.size < 1.6:
                     self.size, changes = size, changes + 1
                     step, copies = size / mu, smooth - size * shares
@@ -72,12 +70,13 @@ class SplittingSolver:
             for moved, point in zip(reflected, shrunk, strict=True):
                 np.subtract(point, smooth, out=moved)
             copies = anderson.advance(copies, reflected)
+        self.state = smooth, shares
         return self._fit(shrunk[0], certificate, iteration)
 
     def _start(self, targets: Array) -> tuple[Array, Array]:
         """Start from a ridge fit, which also tells the weights' size."""
         ridge = self.ridge.move(targets, np.zeros(self.shape[1:]), 10 / self.ridge.squares.mean())
-        self.size = FACTOR * dual_norm_bound(self.terms, ridge) / 2
+        self.size = dual_norm_bound(self.terms, ridge) / 2
         return ridge, np.zeros(self.shape)
 
     def _certify(
@@ -113,7 +112,7 @@ class RowSpaceSolver:
 
     def __init__(self, design: Design, terms: Terms, shared_mean: float | None) -> None:
         self.basis, coordinates = np.linalg.qr(design.columns(slice(None)).T)
-        self.design = Design([DenseBlock(coordinates.T[rows].copy()) for rows in design.rows])
+        self.design = design_of([DenseBlock(coordinates.T[rows].copy()) for rows in design.rows])
         self.solver: Solver = SplittingSolver(self.design, terms, shared_mean)
 
     def reset(self) -> None:

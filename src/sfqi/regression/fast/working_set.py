@@ -8,7 +8,7 @@ from sfqi.regression.arrays import Array
 from sfqi.regression.certificate import Certificate, Fit, Stopping, certify, dual_value
 from sfqi.regression.design import Design, Loss
 from sfqi.regression.fast.block_descent import descend
-from sfqi.regression.fast.newton import solve_variational
+from sfqi.regression.fast.newton import solve_signed, solve_variational
 from sfqi.regression.penalties import Group, feature_norms
 
 # Up to this many rows a task, Newton's method beats block descent whatever the pool's size.
@@ -16,6 +16,21 @@ SHORT_TASK = 32
 # Block descent that needs more sweeps is ill-conditioned, and hands over to Newton's method.
 PATIENCE = 60
 MAX_ITERATIONS = 5000
+
+
+def _solve_rows(
+    rows: Array,
+    offsets: Array,
+    targets: Array,
+    lam: float,
+    weights: Array,
+    eta: Array,
+    tol: float,
+    limit: int,
+) -> tuple[Array, Array, float, Array, float, int]:
+    if len(weights) == 1:
+        return solve_signed(rows, offsets, targets, lam / 2, weights[0], float(tol), limit)
+    return solve_variational(rows, offsets, targets, lam / 2, eta, float(tol), limit)
 
 
 class GroupSolver:
@@ -43,7 +58,11 @@ class GroupSolver:
     def _spare(self) -> int:
         """How many inactive features the pool holds."""
         active = int(np.count_nonzero(self.eta))
-        return max(400 if self.longest <= SHORT_TASK else 50, active)
+        if self.longest > SHORT_TASK:
+            return max(50, active)
+        return max(
+            500, active, min(30_000 // max(self.design.n_rows, 1), self.design.n_features // 20)
+        )
 
     def _set_pool(self, pool: Array) -> None:
         active = self.eta > 0
@@ -87,22 +106,13 @@ class GroupSolver:
     ) -> tuple[int, Certificate, bool]:
         """Solve on the pool. Returns the steps, the certificate, and whether the pool is short."""
         assert self.columns is not None
-        offsets, mu = self.design.offsets, lam / 2
-        self.eta, slopes, norms, dual, steps = solve_variational(
-            self.columns, offsets, loss.targets, mu, self.eta, tol, limit
+        self.weights, self.eta, objective, dual, inside, steps = _solve_rows(
+            self.columns, self.design.offsets, loss.targets, lam, self.weights, self.eta, tol, limit
         )
-        self.weights = slopes * self.eta
-        rows = zip(self.design.rows, self.weights, strict=True)
-        residual = loss.targets - np.concatenate([self.columns[r].dot(w) for r, w in rows])
-        # μK⁻¹y equals the residual, and suffers less from rounding when λ is small.
-        dual *= mu
-        inside = max(norms.max(), 1) * mu
-        outside = self._largest_outside(dual, inside)
-        certificate = Certificate(
-            float(residual @ residual + lam * (self.eta @ norms)),
-            dual_value(dual @ dual, dual @ loss.targets, max(norms.max() * mu, outside), lam),
-        )
-        return steps, certificate, outside > inside
+        threshold = max(inside, lam / 2)
+        outside = self._largest_outside(dual, threshold)
+        bound = dual_value(dual.dot(dual), dual.dot(loss.targets), max(inside, outside), lam)
+        return steps, Certificate(objective, bound), outside > threshold
 
     def _descend(
         self, loss: Loss, lam: float, tol: float, limit: int
@@ -122,8 +132,8 @@ class GroupSolver:
             return steps, certify(loss, Group(), lam, weights), False
         self.scores = feature_norms(loss.evaluate(weights)[1])
         self.checked = None
-        missing = np.delete(self.scores, self.pool).max() > lam / 2
-        return steps, certify(loss, Group(), lam, weights), bool(missing)
+        missing = self._max_outside(self.scores) > lam / 2
+        return steps, certify(loss, Group(), lam, weights), missing
 
     def _polish(self, aligned: Array, lam: float, tol: float, limit: int) -> int:
         """Newton's method on square roots of the Gram matrices, for the features that matter."""
@@ -147,16 +157,17 @@ class GroupSolver:
                 roots.append(cholesky(gram))
                 targets.append(solve_triangular(roots[-1], vector, trans="T"))
             offsets = np.arange(len(roots) + 1) * len(chosen)
-            eta, slopes, _, _, taken = solve_variational(
-                np.ascontiguousarray(np.vstack(roots)),
+            rows, warm = np.ascontiguousarray(np.vstack(roots)), self.weights[:, chosen]
+            self.weights[:, chosen], self.eta[chosen], *_, taken = _solve_rows(
+                rows,
                 offsets,
                 np.concatenate(targets),
-                lam / 2,
+                lam,
+                warm,
                 self.eta[chosen],
                 tol,
                 limit - steps,
             )
-            self.eta[chosen], self.weights[:, chosen] = eta, slopes * eta
             steps += max(taken, 1)
         return steps
 
@@ -167,14 +178,17 @@ class GroupSolver:
         if self.checked is not None and self.n_solves > 2:
             # Scores move no faster than the residual, so a small move needs no pass.
             move = residual - self.checked
-            bounds = self.scores + np.sqrt(move @ move) * self._reach
-            bounds[self.pool] = 0
-            if (bound := bounds.max()) <= threshold:
-                return float(bound)
+            bounds = np.sqrt(move.dot(move)) * self._reach
+            bounds += self.scores
+            if (bound := self._max_outside(bounds)) <= threshold:
+                return bound
         self._scan(residual)
-        outside = self.scores.copy()
-        outside[self.pool] = 0
-        return float(outside.max())
+        return self._max_outside(self.scores)
+
+    def _max_outside(self, values: Array) -> float:
+        inside, values[self.pool] = values[self.pool], 0
+        largest, values[self.pool] = values.max(), inside
+        return float(largest)
 
     @cached_property
     def _reach(self) -> Array:
