@@ -1,0 +1,85 @@
+"""Measured weight errors against the theorems' rates, the λ rules' margins, negative transfer."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter
+
+from sfqi.replication.figures.fig_6_2 import plain_ticks
+from sfqi.replication.figures.style import (
+    BLACK,
+    GREY,
+    ORANGE,
+    PURPLE,
+    SKY,
+    curve,
+    legend,
+    panels,
+    penalty_style,
+)
+
+THEOREMS = {
+    "lasso": ("Lasso", r"\bar{s}\,\log d\,/\,n"),
+    "group": ("Group, thesis", r"\tilde{s}\,(1 + \log d\,/\,T)\,/\,n"),
+    "talk_group": ("Group, talk", r"\tilde{s}\,(1 + \log^2 d\,/\sqrt{T})\,/\,n"),
+    "trace": ("Trace norm", r"s^*(1 + d/T)\,/\,n"),
+}
+SWEEPS = {
+    "n_rows": {"label": "$n$ varies", "color": BLACK, "marker": "x"},
+    "n_features": {"label": "$d$ varies", "color": ORANGE, "marker": "v"},
+    "n_tasks": {"label": "$T$ varies", "color": SKY, "marker": "^"},
+    "sparsity": {"label": "$s$ varies", "color": PURPLE, "marker": "D"},
+}
+ERROR = r"$\Vert\hat{W} - W\Vert^2 / T$"
+
+
+def draw(table: pd.DataFrame) -> Figure:
+    figure, all_axes = panels(2, 3, 4.6)
+    sweeps = table[table["sweep"] != "union"]
+    for axes, (name, (title, rate)) in zip(all_axes, THEOREMS.items(), strict=False):
+        _against_rate(axes, sweeps[sweeps["method"] == name])
+        axes.set(title=title, xlabel=rf"$\sigma^2\,{rate}$", ylabel=ERROR)
+    _margins(all_axes[4], sweeps)
+    _transfer(all_axes[5], table[table["sweep"] == "union"])
+    legend(figure, all_axes[:4], columns=5)
+    return figure
+
+
+def _against_rate(axes: Axes, points: pd.DataFrame) -> None:
+    if points.empty:
+        return
+    ends = points["rate"].agg(["min", "max"])
+    constant = np.exp(np.log(points["error"] / points["rate"]).mean())
+    axes.loglog(ends, constant * ends, "--", color=GREY, label="proportional to the rate")
+    axes.text(0.05, 0.88, rf"${constant:.1f} \times$ rate", transform=axes.transAxes, color=GREY)
+    for sweep, style in SWEEPS.items():
+        line = points[points["sweep"] == sweep]
+        half = (line["ci_high"] - line["error"]).fillna(0)
+        axes.errorbar(line["rate"], line["error"], half, linestyle="none", **style)
+    for axis, values in ((axes.xaxis, points["rate"]), (axes.yaxis, points["error"])):
+        ticks = np.outer(10.0 ** np.arange(-8, 4), [1, 2, 5]).ravel()
+        ticks = ticks[(ticks >= values.min()) & (ticks <= values.max())]
+        axis.set_ticks(ticks, [f"{tick:g}" for tick in ticks])
+        axis.set_minor_formatter(NullFormatter())
+
+
+def _margins(axes: Axes, points: pd.DataFrame) -> None:
+    for shift, (sweep, style) in enumerate(SWEEPS.items()):
+        line = points[points["sweep"] == sweep]
+        rows = line["method"].map(list(THEOREMS).index) + 0.15 * (shift - 1.5)
+        axes.plot(line["lam_margin"], rows, linestyle="none", **style)
+    axes.axvline(1, linestyle="--", color=GREY)
+    axes.set_yticks(range(4), [title.replace(", ", ",\n") for title, _ in THEOREMS.values()])
+    axes.invert_yaxis()
+    axes.set(title=r"Margin of the $\lambda$ rule", xlabel=r"$\lambda$ / dual norm of the noise")
+
+
+def _transfer(axes: Axes, points: pd.DataFrame) -> None:
+    for method, line in points.groupby("method"):
+        columns = (line[name] for name in ("value", "error", "ci_low", "ci_high"))
+        curve(axes, *columns, **penalty_style(str(method)))
+    axes.set(xscale="log", yscale="log", ylim=(points["error"].min() / 1.5, None))
+    axes.set(title="Negative transfer", xlabel=r"Union of the supports $\tilde{s}$", ylabel=ERROR)
+    plain_ticks(axes, points["value"])
+    axes.legend(loc="upper left")

@@ -1,0 +1,94 @@
+"""Car-on-Hill: choose settings on held-out episodes, then run `sfqi fit` and compare with Q*."""
+
+import shlex
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+import sfqi
+from sfqi.logs.basis import Basis, Rbf
+from sfqi.logs.columns import Columns
+from sfqi.logs.log import read_logs
+from sfqi.logs.model import Model
+from sfqi.replication.outside.files import STATE
+
+DISCOUNT = 0.95
+# An episode's only reward is its last, so no value lies outside these bounds.
+BOUNDS = (-1.0, 1.0)
+RENAME = {"absorbing": "terminal", "last": "truncated"}
+
+
+def bellman_errors(q: sfqi.LinearQ, tasks: Sequence[sfqi.Transitions]) -> np.ndarray:
+    """Each row's squared Bellman error: unbiased here, because the car is deterministic."""
+    errors = []
+    for t, task in enumerate(tasks):
+        taken = q.values(t, task.features)[np.arange(len(task.actions)), task.actions]
+        future = q.values(t, task.next_features).max(axis=1).clip(*BOUNDS)
+        errors.append(taken.clip(*BOUNDS) - task.rewards - DISCOUNT * ~task.terminal * future)
+    return np.concatenate(errors) ** 2
+
+
+def validate(
+    frame: pd.DataFrame,
+    basis: Rbf,
+    shared_mean: float | None,
+    lams: Sequence[float],
+    folds: int,
+) -> list[float]:
+    """For each λ, the mean squared Bellman error on episodes that the fit did not see."""
+    log = read_logs(frame, Columns(rename=RENAME))
+    tasks = Basis.learn(log, basis).transitions(log)
+    rng = np.random.default_rng(0)
+    episodes = [np.unique(task.episodes, return_inverse=True)[1] for task in tasks]
+    pairs = [
+        (t, rng.permutation(e.max() + 1)[e] % folds) for t, e in zip(tasks, episodes, strict=True)
+    ]
+    errors = []
+    for fold in range(folds):
+        training = [task.take(np.flatnonzero(where != fold)) for task, where in pairs]
+        held_out = [task.take(np.flatnonzero(where == fold)) for task, where in pairs]
+        fitted = sfqi.FittedQ(
+            training, "ridge", discount=DISCOUNT, clip=BOUNDS, shared_mean=shared_mean
+        )
+        errors.append([bellman_errors(fitted.run(lam, tol=1e-3).q, held_out) for lam in lams])
+    return np.hstack(errors).mean(axis=1).tolist()
+
+
+def fit_flags(grid: str, width: float, shared_mean: float, lam: float) -> list[str]:
+    """The flags of `sfqi fit` for one candidate. A `shared_mean` of NaN means none."""
+    flags = (
+        f"--gamma {DISCOUNT} --basis rbf --rbf-grid {grid} --rbf-width {width:g} --rbf-normalize"
+    )
+    flags += f" --clip {BOUNDS[0]:g} {BOUNDS[1]:g} --method ridge --lam {lam:g} --no-stability"
+    flags += "" if np.isnan(shared_mean) else f" --shared-mean {shared_mean:g}"
+    return flags.split() + [f"--rename={old}={new}" for old, new in RENAME.items()]
+
+
+def score(
+    frame: pd.DataFrame,
+    optimum: pd.DataFrame,
+    grid: str,
+    width: float,
+    shared_mean: float,
+    lam: float,
+) -> dict:
+    """Mean |Q − Q*| of the model that the command line fits to the whole log."""
+    flags = fit_flags(grid, width, shared_mean, lam)
+    with TemporaryDirectory() as folder:
+        log, saved = Path(folder, "log.csv"), Path(folder, "model.json")
+        frame.to_csv(log, index=False)
+        command = [sys.executable, "-m", "sfqi.cli", "fit", str(log), "--out", str(saved)]
+        subprocess.run(command + flags, check=True)
+        model = Model.load(saved)
+    values = model.predict(optimum[["task", *STATE]])
+    taken = values["q_1"].where(optimum["action"] == 1, values["q_0"])
+    return {
+        "q_error": (taken - optimum["q_star"]).abs().mean(),
+        "status": model.training.status,
+        "flags": shlex.join(flags),
+    }

@@ -1,0 +1,119 @@
+"""The outside data sets as tables, from their publishers' files or from CSV."""
+
+import pickle
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.io import loadmat
+
+SCHOOL_FEATURES = [f"x{j}" for j in range(1, 29)]
+SPLITS = [f"train{split}" for split in range(1, 11)]
+STATE, NEXT_STATE = ["position", "velocity"], ["next_position", "next_velocity"]
+TRANSITION = [*STATE, "action", "reward", *NEXT_STATE, "absorbing", "last"]
+# The mass and the force of the four cars that have a published score.
+CARS = [(1.0, 4.0), (0.8, 4.0), (1.0, 4.5), (1.2, 4.5)]
+
+MALSAR = "data/ in https://github.com/jiayuzhou/MALSAR"
+PYMTL = "data/school/ in https://github.com/tjanez/PyMTL"
+SHARED = "fqi/ in https://github.com/carloderamo/shared"
+
+
+def read_school(folder: Path) -> pd.DataFrame:
+    """One row a pupil: task, x1 to x28, y."""
+    columns = ["task", *SCHOOL_FEATURES, "y"]
+    if (folder / "school.csv").exists():
+        return _read_csv(folder / "school.csv", columns)
+    cells = loadmat(_upstream(folder, "school.mat", "school.csv", MALSAR))
+    schools = [
+        np.column_stack([np.full(len(design), task), design, scores])
+        for task, (design, scores) in enumerate(zip(cells["X"].flat, cells["Y"].flat, strict=True))
+    ]
+    return pd.DataFrame(np.vstack(schools), columns=columns, dtype=float)
+
+
+def read_school_splits(folder: Path, n_pupils: int) -> pd.DataFrame:
+    """For each pupil and each of the ten splits, 1 if the pupil is in the training set."""
+    if (folder / "school_splits.csv").exists():
+        splits = _read_csv(folder / "school_splits.csv", SPLITS)
+        if len(splits) != n_pupils or not splits.isin([0, 1]).all(axis=None):
+            raise ValueError(f"school_splits.csv needs a row of 0s and 1s for {n_pupils} pupils")
+        return splits.astype(int)
+    training = {}
+    for number, name in enumerate(SPLITS, 1):
+        path = _upstream(folder, f"school_{number}_indexes.mat", "school_splits.csv", PYMTL)
+        training[name] = np.isin(np.arange(1, n_pupils + 1), loadmat(path)["tr"])
+    return pd.DataFrame(training, dtype=int)
+
+
+def read_car_logs(folder: Path) -> pd.DataFrame:
+    """The transitions of the four cars, in episode order."""
+    name = "car_on_hill_transitions.csv"
+    if (folder / name).exists():
+        return _scored_cars(folder / name, TRANSITION)
+    rows = []
+    for task, car in enumerate(CARS):
+        with _car_file(folder, "dataset_{}.pkl", car, name).open("rb") as file:
+            rows += [np.hstack([task, *step]) for step in ArrayUnpickler(file).load()]
+    return _with_labels(pd.DataFrame(rows, columns=["task", *TRANSITION]))
+
+
+def read_car_optimum(folder: Path) -> pd.DataFrame:
+    """The authors' Q* of the four cars, for both actions on a 10 × 10 grid of states."""
+    name = "car_on_hill_qstar.csv"
+    if (folder / name).exists():
+        return _scored_cars(folder / name, [*STATE, "action", "q_star"])
+    values = [np.load(_car_file(folder, "test_q_{}.npy", car, name)) for car in CARS]
+    axes = [range(len(CARS)), (0, 1), np.linspace(-1, 1, 10), np.linspace(-3, 3, 10)]
+    points = pd.MultiIndex.from_product(axes, names=["task", "action", *STATE])
+    return pd.DataFrame({"q_star": np.ravel(values)}, points).reset_index()
+
+
+class ArrayUnpickler(pickle.Unpickler):
+    """A pickle can run any code as it loads; this one may build NumPy arrays and nothing else."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        if name in ("ndarray", "dtype") and module == "numpy":
+            return getattr(np, name)
+        if name in ("_reconstruct", "scalar") and module.endswith("core.multiarray"):
+            return super().find_class("numpy._core.multiarray", name)
+        raise pickle.UnpicklingError(f"a log holds only numbers and arrays, not {module}.{name}")
+
+
+def _upstream(folder: Path, name: str, csv_name: str, source: str) -> Path:
+    if not (folder / name).exists():
+        raise FileNotFoundError(
+            f"{folder} has neither {name} nor {csv_name}. Get {name} from {source}, or name "
+            "another folder with --config outside_data=FOLDER. See docs/outside-data.md."
+        )
+    return folder / name
+
+
+def _car_file(folder: Path, pattern: str, car: tuple[float, float], csv_name: str) -> Path:
+    """The publishers have spelt a car both as 1.000_4.500 and as 1_4.5."""
+    short = folder / pattern.format("{:g}_{:g}".format(*car))
+    padded = pattern.format("{:.3f}_{:.3f}".format(*car))
+    return short if short.exists() else _upstream(folder, padded, csv_name, SHARED)
+
+
+def _scored_cars(path: Path, columns: Sequence[str]) -> pd.DataFrame:
+    table = _read_csv(path, ["task", *columns])
+    if absent := set(range(len(CARS))) - set(table["task"]):
+        raise ValueError(f"{path} has no rows for task {min(absent)}")
+    return _with_labels(table[table["task"] < len(CARS)].reset_index(drop=True))
+
+
+def _with_labels(table: pd.DataFrame) -> pd.DataFrame:
+    return table.astype({"task": int, "action": int})
+
+
+def _read_csv(path: Path, columns: Sequence[str]) -> pd.DataFrame:
+    try:
+        table = pd.read_csv(path, usecols=columns, dtype=float)[list(columns)]
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}. docs/outside-data.md lists its columns.") from None
+    if not np.isfinite(table).all(axis=None):
+        raise ValueError(f"{path} has an empty or infinite cell")
+    return table
