@@ -1,0 +1,1 @@
+"""Our own methods: settings chosen from the logs, transfer checks, and new tasks."""

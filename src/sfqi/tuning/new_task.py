@@ -1,0 +1,95 @@
+"""Fit an unseen task from a few samples, in the representation that a model learned.
+
+The old tasks define a Gaussian prior over a task's weights and biases, for all actions at once:
+their mean, their covariance, and some freedom for each kept feature on its own. Fitted Q iteration
+then regresses on the posterior mean, with the noise level and that freedom set by the evidence.
+"""
+
+import warnings
+
+import numpy as np
+
+from sfqi.regression.arrays import Array, is_sparse
+from sfqi.regression.solution import ConvergenceWarning
+from sfqi.rl.batch import Batch, Clip
+from sfqi.rl.linear_q import LinearQ
+from sfqi.rl.transitions import Transitions
+
+# The variance of a weight on its own, as a share of its mean square over the old tasks.
+FREEDOMS = (0.01, 0.1, 1.0, 10.0)
+# The noise's variance, as a share of the prior variance of a prediction.
+NOISE_LEVELS = np.geomspace(1e-3, 10, 17)
+ROUNDS = 3
+MAX_ITERATIONS = 1000
+TOLERANCE = 1e-6
+
+
+class _Posterior:
+    """Ridge regression on coordinates that are standard normal under the prior."""
+
+    def __init__(self, design: Array, directions: Array, spreads: Array) -> None:
+        whitened = np.hstack([design @ directions, design * spreads])
+        self.left, self.singular, right = np.linalg.svd(whitened, full_matrices=False)
+        shared, own = np.hsplit(right, [directions.shape[1]])
+        self.back = directions @ shared.T + (own * spreads).T
+        self.noises = NOISE_LEVELS * (self.singular @ self.singular / len(design) or 1)
+
+    def surprises(self, residuals: Array) -> Array:
+        """−2 log evidence at each noise level, up to a constant, with the scale profiled out."""
+        inside = (residuals @ self.left) ** 2
+        outside = max(residuals @ residuals - inside.sum(), 0)
+        ratios = 1 + self.singular**2 / self.noises[:, None]
+        misfit = np.maximum((inside / ratios).sum(axis=1) + outside, np.finfo(float).tiny)
+        return len(residuals) * np.log(misfit) + np.log(ratios).sum(axis=1)
+
+    def mean(self, residuals: Array, noise: float) -> Array:
+        return self.back @ (residuals @ self.left * self.singular / (self.singular**2 + noise))
+
+
+def fit_new_task(q: LinearQ, task: Transitions, *, discount: float, clip: Clip = True) -> LinearQ:
+    """The Q of one new task, on the features and near the directions that `q`'s tasks use.
+
+    As in any fit, an action that the task never logged is never chosen.
+    """
+    n_actions, n_kept, n_tasks = q.coefficients.shape
+    if task.features.shape[1] != q.n_features:
+        raise ValueError(
+            f"the task has {task.features.shape[1]} features, but the model has {q.n_features}"
+        )
+    batch = Batch([task], discount, n_actions, clip)
+    kept = task.features[:, q.support]
+    kept = np.column_stack([kept.toarray() if is_sparse(kept) else kept, np.ones(len(task))])
+    design = np.zeros((len(task), n_actions, n_kept + 1))
+    design[np.arange(len(task)), task.actions] = kept
+    design = design[np.concatenate([rows for (rows,) in batch.rows])].reshape(len(task), -1)
+
+    known = q.known[:, None, :]
+    old = np.concatenate([q.coefficients, q.biases[:, None]], axis=1)
+    centre = (old * known).sum(axis=2, keepdims=True) / np.maximum(known.sum(2, keepdims=True), 1)
+    directions = ((old - centre) * known).reshape(-1, n_tasks) / np.sqrt(n_tasks)
+    sizes = np.sqrt((old**2).mean(axis=(0, 2)))
+    sizes[-1] = max(sizes[-1], np.abs(task.rewards).max())
+    spreads, prior = np.tile(sizes, n_actions), centre.ravel()
+    posteriors = [_Posterior(design, directions, spreads * share**0.5) for share in FREEDOMS]
+
+    def as_q(parameters: Array) -> LinearQ:
+        shaped = parameters.reshape(n_actions, -1, 1)
+        return LinearQ(q.support, shaped[:, :-1], shaped[:, -1], batch.known, q.n_features)
+
+    def targets_of(parameters: Array) -> Array:
+        return np.concatenate([y for (y,) in batch.bellman_targets(as_q(parameters))])
+
+    expected, targets = design @ prior, targets_of(prior)
+    for _ in range(ROUNDS):
+        surprises = np.array([p.surprises(targets - expected) for p in posteriors])
+        freedom, level = np.unravel_index(surprises.argmin(), surprises.shape)
+        posterior, converged = posteriors[freedom], False
+        for _ in range(MAX_ITERATIONS):
+            parameters = prior + posterior.mean(targets - expected, posterior.noises[level])
+            targets, previous = targets_of(parameters), targets
+            if converged := np.abs(targets - previous).max() <= TOLERANCE * np.abs(targets).max():
+                break
+    if not converged:
+        message = "fitted Q iteration did not settle on the new task: log more samples of it"
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+    return as_q(parameters)

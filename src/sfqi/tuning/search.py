@@ -1,0 +1,162 @@
+"""Choose a method and its settings by alternating cross-validation and fitted Q iteration."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sfqi.regression.arrays import Array
+from sfqi.rl.batch import Batch, Clip
+from sfqi.rl.fqi import FittedQ, FQIResult, Targets
+from sfqi.rl.transitions import Transitions
+from sfqi.tuning.fits import ActionFits, Candidate, JointGroupFit, strong_features
+from sfqi.tuning.validation import CrossValidation, Curve
+
+Progress = Callable[[str, int, int], object]
+# Shares of the largest weight norm below which "gl_then_fl" drops a feature.
+THRESHOLDS = (0.2, 0.1, 0.02)
+ROUNDS = 2
+# How many candidates go on after the first round.
+FINALISTS = 4
+# The first targets come from a run at this share of the largest λ.
+MIDDLING = 0.1
+# The runs that only supply targets stop early.
+DRAFT = {"max_iterations": 30, "tol": 1e-2, "solver_tol": 1e-3}
+FINAL = {"tol": 1e-4, "solver_tol": 1e-5}
+RETREATS = 3
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A candidate with its settings. The last two are those of "gl_then_fl"'s selection."""
+
+    candidate: Candidate
+    lam: float
+    curve: Curve | None = None
+    selection_lam: float = 0.0
+    threshold: float = 0.0
+
+    @property
+    def error(self) -> float:
+        return self.curve.error if self.curve else np.inf
+
+
+class Search:
+    """One set of logs. `targets` are the frozen Bellman targets that candidates are judged on."""
+
+    def __init__(
+        self,
+        tasks: Sequence[Transitions],
+        discount: float | Array,
+        n_actions: int | None,
+        clip: Clip,
+        seed: int,
+        progress: Progress | None = None,
+    ) -> None:
+        self.batch = Batch(tasks, discount, n_actions, clip)
+        self.clip, self.seed, self.progress = clip, seed, progress or (lambda *_: None)
+        self._selection: tuple[float, list[Array]] | None = None
+        self._selection_lam: float | None = None
+        self.targets: Targets = self.batch.bellman_targets(self.batch.zero_q())
+
+    @cached_property
+    def validation(self) -> CrossValidation:
+        return CrossValidation(self.batch, self.seed)
+
+    def choose(self, candidates: Sequence[Candidate]) -> tuple[Choice, list[Choice]]:
+        """The winner, and every candidate's result on the last targets on which all were tried."""
+        plain = len(candidates) == 1 and not candidates[0].selects
+        best = self.middling(candidates[0] if plain else Candidate("gl"))
+        field = [Choice(candidate, 0.0) for candidate in candidates]
+        if not len(self.validation.task):
+            self.freeze(best)
+            return self.middling(candidates[0]), []
+        ranking: list[Choice] = []
+        for number in range(1, ROUNDS + 1):
+            self.freeze(best)
+            for index, earlier in enumerate(field):
+                text = f"round {number} of {ROUNDS}: cross-validating {earlier.candidate.name}"
+                self.progress(text, index, len(field))
+                field[index] = self.tune(earlier.candidate, earlier)
+            field.sort(key=lambda choice: choice.error)
+            best, ranking, field = field[0], ranking or field, field[:FINALISTS]
+        return best, ranking
+
+    def middling(self, candidate: Candidate) -> Choice:
+        """A guess that needs no held-out rows."""
+        lam = ActionFits(self.batch.designs, candidate).largest_lam(self.targets)
+        return Choice(candidate, MIDDLING * lam or 1.0)
+
+    def freeze(self, choice: Choice) -> None:
+        """Take the targets from a run with these settings."""
+        self.targets = self.batch.bellman_targets(self.run_stable(choice, DRAFT)[1].q)
+        self._selection = None
+
+    def tune(self, candidate: Candidate, earlier: Choice | None = None) -> Choice:
+        """The settings with the least held-out error on the frozen targets."""
+        validation, near = self.validation, earlier.lam if earlier else None
+        if not candidate.selects:
+            fits = [ActionFits(designs, candidate) for designs in validation.designs]
+            curve = validation.curve(fits, self.targets, near)
+            return Choice(candidate, curve.lam, curve)
+        # Each fold selects for itself. Features picked on all rows would look better than they are.
+        selection_lam, strengths = self._select_in_folds()
+        choices, seen = [], []
+        for threshold in THRESHOLDS:
+            columns = [strong_features(fold, threshold) for fold in strengths]
+            if (sizes := [len(kept) for kept in columns]) not in seen:
+                seen.append(sizes)
+                folds = zip(validation.designs, columns, strict=True)
+                fits = [ActionFits(designs, candidate, kept) for designs, kept in folds]
+                curve = validation.curve(fits, self.targets, near)
+                choices.append(Choice(candidate, curve.lam, curve, selection_lam, threshold))
+                near = curve.lam
+        return min(choices, key=lambda choice: choice.error)
+
+    @cached_property
+    def _selectors(self) -> list[JointGroupFit]:
+        return [JointGroupFit(designs) for designs in self.validation.designs]
+
+    def _select_in_folds(self) -> tuple[float, list[Array]]:
+        if self._selection is None:
+            lam = self.validation.curve(self._selectors, self.targets, self._selection_lam).lam
+            folds = zip(self._selectors, self.validation.training(self.targets), strict=True)
+            self._selection = lam, [selector.strengths(y, lam) for selector, y in folds]
+            self._selection_lam = lam
+        return self._selection
+
+    def run(self, choice: Choice, stopping: dict[str, Any]) -> FQIResult:
+        """Fitted Q iteration from zero. The result's `q` takes all features."""
+        batch, candidate = self.batch, choice.candidate
+        tasks, columns = batch.tasks, np.arange(batch.n_features)
+        if choice.threshold:
+            strengths = JointGroupFit(batch.designs).strengths(self.targets, choice.selection_lam)
+            columns = strong_features(strengths, choice.threshold)
+            tasks = [task.select(columns) for task in tasks]
+        limit = stopping.get("max_iterations", 1000)
+        result = FittedQ(
+            tasks,
+            candidate.regression,
+            discount=batch.discounts,
+            n_actions=batch.n_actions,
+            clip=self.clip,
+            **candidate.options,
+        ).run(
+            choice.lam,
+            callback=lambda done, _: self.progress(f"fitting {candidate.name}", done, limit),
+            **stopping,
+        )
+        q = replace(result.q, support=columns[result.q.support], n_features=batch.n_features)
+        return replace(result, q=q)
+
+    def run_stable(self, choice: Choice, stopping: dict[str, Any]) -> tuple[Choice, FQIResult]:
+        """One step's error cannot see divergence, so raise λ a few times if the run diverges."""
+        first = choice, self.run(choice, stopping)
+        if first[1].status == "diverged":
+            for retreat in range(1, RETREATS + 1):
+                safer = replace(choice, lam=choice.lam * 3**retreat)
+                if (result := self.run(safer, stopping)).status != "diverged":
+                    return safer, result
+        return first
