@@ -30,7 +30,6 @@ HERE = Path(__file__).parent
 OURS = ("sfqi", "sfqi_certified")
 
 
-@functools.cache
 def interpreter(environment: str | None) -> str:
     """The Python of a peer's environment, which uv builds on first use."""
     if environment is None:
@@ -42,16 +41,25 @@ def interpreter(environment: str | None) -> str:
     return str(folder / "bin" / "python")
 
 
+@functools.cache
+def worker(environment: str | None) -> subprocess.Popen:
+    """It ends when this process does, and its input closes."""
+    command = [interpreter(environment), HERE / "worker.py"]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
 def measure(path: Path, solver: str, limit: float) -> dict:
     """The fastest accurate run of a solver, or a lower bound on its time."""
-    command = [interpreter(CONTENDERS[solver][2]), HERE / "worker.py", path, solver, str(limit)]
-    worker = subprocess.run(command, stdout=subprocess.PIPE, text=True)
-    if worker.returncode != -signal.SIGPROF:
-        worker.check_returncode()
-    runs = [json.loads(line) for line in worker.stdout.splitlines() if line.startswith("{")]
+    process, runs = worker(CONTENDERS[solver][2]), []
+    print(json.dumps([str(path), solver, limit]), file=process.stdin, flush=True)
+    answers = (json.loads(line) for line in process.stdout if line.startswith("{"))
+    while "exit" not in (answer := next(answers, {"exit": 1})):
+        runs.append(answer)
+    if answer["exit"] not in (0, -signal.SIGPROF):
+        raise RuntimeError(f"{solver} failed with the exit code {answer['exit']}")
     if accurate := [run for run in runs if run["accurate"]]:
         status, run = "accurate", min(accurate, key=lambda run: sum(run["times"]))
-    elif worker.returncode:
+    elif answer["exit"]:
         return {"status": "limit", "seconds": limit, "tol": np.nan, "error": np.nan, "warm": np.nan}
     else:
         status, run = "inaccurate", runs[-1]
@@ -77,7 +85,7 @@ def race(name: str, solvers: list[str], patience: float) -> Iterator[dict]:
         path = Path(folder) / "problem.pickle"
         path.write_bytes(pickle.dumps(problem))
         for solver in filter(solvers.__contains__, (*OURS, *case.peers)):
-            limit = min(max(10, 1.25 * case.goal * ours), max(2, 1.1 * best_peer))
+            limit = min(max(10, 1.25 * case.goal * ours), max(1.5, 1.1 * best_peer))
             result = measure(path, solver, 600 if solver in OURS else patience * limit)
             if solver == "sfqi":
                 ours = result["seconds"]

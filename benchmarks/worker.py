@@ -1,14 +1,17 @@
-"""Time one solver on one pickled problem: `worker.py PROBLEM SOLVER LIMIT`.
+"""Time solvers in this Python's environment. Each line of input is [PROBLEM, SOLVER, LIMIT].
 
-It tightens the solver's tolerance until every solve is accurate, and prints a line of JSON for each
-run. A run that uses LIMIT seconds of CPU is ended by SIGPROF, which also interrupts compiled code.
+A solver's tolerance is tightened until every solve is accurate, with a line of JSON for each run.
+Runs happen in a fork, so that compiled code is kept when SIGPROF ends one after LIMIT seconds of
+CPU time. The last line of each answer is the fork's exit code.
 """
 
 import json
+import os
 import pickle
 import signal
 import sys
 import time
+import traceback
 import warnings
 from pathlib import Path
 
@@ -34,19 +37,31 @@ def attempt(problem: Problem, run: Run, tol: float, limit: float) -> dict:
     return result
 
 
-def main(path: str, name: str, limit: str) -> None:
-    warnings.simplefilter("ignore")  # Accuracy is judged here, whatever a solver thinks of it.
-    problem = pickle.loads(Path(path).read_bytes())
+def search(problem: Problem, name: str, limit: float) -> None:
     set_up, tolerances, _ = CONTENDERS[name]
-    list(set_up(problem.miniature())(1e-4))
     run = set_up(problem)
     for tol in tolerances:
-        result = attempt(problem, run, tol, float(limit))
+        result = attempt(problem, run, tol, limit)
         if result["accurate"]:
             for _ in range(min(10, int(1.5 / sum(result["times"])))):
-                attempt(problem, run, tol, float(limit))
+                attempt(problem, run, tol, limit)
             return
 
 
+def serve(path: str, name: str, limit: float) -> int:
+    problem = pickle.loads(Path(path).read_bytes())
+    list(CONTENDERS[name][0](problem.miniature())(1e-4))
+    if fork := os.fork():
+        return os.waitstatus_to_exitcode(os.waitpid(fork, 0)[1])
+    try:
+        search(problem, name, limit)
+    except Exception:
+        traceback.print_exc()
+        os._exit(1)
+    os._exit(0)
+
+
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    warnings.simplefilter("ignore")  # Accuracy is judged here, whatever a solver thinks of it.
+    for line in sys.stdin:
+        print(json.dumps({"exit": serve(*json.loads(line))}), flush=True)

@@ -23,8 +23,9 @@ LAMS = [300, 15, 0.01]
 
 @pytest.mark.parametrize(
     "estimator",
-    [MultiTaskRegressor(tol=1e-12), MultiTaskRegressorCV(lams=[1.0, 0.1], cv=2, tol=1e-11)],
+    [MultiTaskRegressor(tol=1e-12), MultiTaskRegressorCV(lams=[1.0, 0.1], cv=2, tol=1e-12)],
 )
+@pytest.mark.filterwarnings("ignore::sfqi.ConvergenceWarning")  # Rounding can exceed this tol.
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_scikit_learns_own_checks(estimator):
     check_estimator(estimator)

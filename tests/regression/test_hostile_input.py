@@ -2,6 +2,7 @@
 
 import tracemalloc
 import warnings
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -131,7 +132,7 @@ def test_the_form_of_the_input_is_immaterial_and_kept(shape, penalty, intercept)
     for name, form in (DENSE_FORMS | SPARSE_FORMS).items():
         xs, ys = list(map(form, designs)), list(map(DENSE_FORMS.get(name, np.copy), targets))
         assert_allclose(sfqi.solve(xs, ys, **settings).weights, expected, atol=1e-4, err_msg=name)
-        for given, original in zip(xs + ys, sum(problem(*shape), []), strict=True):
+        for given, original in zip(xs + ys, chain(*problem(*shape)), strict=True):
             assert_array_equal(given.toarray() if sparse.issparse(given) else given, original)
 
 

@@ -72,13 +72,14 @@ def alternate(
     weights = np.zeros((x.shape[2], len(x)))
     d = form(weights, scale)  # I / d
     for epsilon in scale * epsilons:
+        tol = TOLERANCE * np.sqrt(max(epsilon, scale * EPSILONS[-1]))
         for _ in range(STEPS_PER_EPSILON):
             previous = weights
             v = w_step(d.times_root(x), y, d, epsilon)
             weights = d.times_root(v).T  # §5.2.6 prints w = Dv for w = D^½ v.
             d = form(weights, epsilon)
             yield weights
-            if np.linalg.norm(weights - previous) <= TOLERANCE * np.sqrt(epsilon):
+            if np.linalg.norm(weights - previous) <= tol:
                 break
 
 

@@ -1,0 +1,105 @@
+"""Compare every solver with CVXPY, and fail the run if one is out of tolerance."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+import sfqi
+from sfqi.regression.penalties import NORMS, PENALTIES
+from sfqi.regression.thesis.catalogue import SOLVERS
+from sfqi.replication.problems import PROBLEMS, Problem
+from sfqi.replication.reference import Reference
+
+# On the relative objective error.
+FAST_TOLERANCE, THESIS_TOLERANCE = 1e-6, 1e-5
+# How far rounding may put the reported objective, or the bound that the gap gives, from the truth.
+ROUNDING = 1e-8
+
+
+def audit(
+    problems: list[str],
+    seeds: list[int],
+    shares: list[float],
+    thesis_shares: list[float],
+    solve: Callable[..., sfqi.Solution] = sfqi.solve,
+) -> list[dict[str, Any]]:
+    """One row per problem, seed, λ (a share of λ_max), penalty, set of options and solver."""
+    rows = []
+    for name, seed in product(problems, seeds):
+        designs, targets = problem = PROBLEMS[name](seed)
+        for share, (penalty, variant, options) in product(shares, formulations(problem, seed)):
+            if penalty == "none" and share != shares[0]:
+                continue
+            # Ridge has no λ_max of its own, so it borrows the group penalty's.
+            lam = share * sfqi.lambda_max(*problem, penalty if penalty in NORMS else "group")
+            reference = Reference(designs, targets, penalty, lam, **options)
+            solvers = ["auto"]
+            if variant == "plain" and share in thesis_shares:
+                solvers += [solver for solver in SOLVERS if penalty in SOLVERS[solver]]
+            given = [sparse.csr_array(x) for x in designs] if variant == "sparse" else designs
+            for solver in solvers:
+                tol = FAST_TOLERANCE if solver == "auto" else THESIS_TOLERANCE
+                with warnings.catch_warnings(action="ignore", category=sfqi.ConvergenceWarning):
+                    solution = solve(
+                        given, targets, penalty, lam, solver=solver, tol=tol, **options
+                    )
+                case = {"problem": name, "seed": seed, "share": share, "penalty": penalty}
+                rows.append(
+                    case | {"options": variant, "solver": solver} | judge(solution, reference, tol)
+                )
+    return rows
+
+
+def formulations(problem: Problem, seed: int) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """Each penalty, with the name and the arguments of each set of options."""
+    designs, targets = problem
+    rng = np.random.default_rng(seed)
+    weighted = {"sample_weights": [rng.uniform(0.2, 2, len(y)) for y in targets]}
+    yield "ridge", "tikhonov", {"tikhonov": np.diff(np.eye(designs[0].shape[1]), axis=0)}
+    for penalty in PENALTIES:
+        yield penalty, "plain", {}
+        if penalty != "none":
+            yield penalty, "sparse", {"intercept": True}
+            yield (
+                penalty,
+                "weighted",
+                weighted | {"intercept": True, "unpenalized": [designs[0].shape[1] - 1]},
+            )
+            yield penalty, "shared_mean", {"shared_mean": 1.5}
+
+
+def judge(solution: sfqi.Solution, reference: Reference, tol: float) -> dict[str, Any]:
+    """A solution passes if it is within `tol` of the optimum, and what it reports is true."""
+    objective = reference.objective(solution.weights, solution.intercepts, solution.mean)
+    error = reference.relative(objective - reference.optimum)
+    truthful = (
+        abs(reference.relative(objective - solution.objective)) <= ROUNDING
+        and reference.relative(objective * (1 - solution.gap) - reference.optimum) <= ROUNDING
+    )
+    return {
+        "objective_error": error,
+        "prediction_error": reference.prediction_error(solution.weights, solution.intercepts),
+        "gap": solution.gap,
+        "converged": solution.converged,
+        "iterations": solution.iterations,
+        "tolerance": tol,
+        "passed": bool(abs(error) <= tol and truthful),
+    }
+
+
+def gate(inputs: list[Path]) -> list[dict[str, int]]:
+    """Raise if a case of the audit's table failed."""
+    table = pd.read_csv(inputs[0])
+    failures = table[~table["passed"]]
+    if len(failures):
+        raise RuntimeError(
+            f"{len(failures)} of {len(table)} cases in {inputs[0]} failed the audit:\n"
+            + failures.head(20).to_string(index=False)
+        )
+    return [{"cases_passed": len(table)}]

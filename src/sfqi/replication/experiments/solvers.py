@@ -1,0 +1,139 @@
+"""The thesis's algorithms: their convergence (§5.3), and the evidence for claims 7 to 10."""
+
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice, product
+from typing import Any
+
+import numpy as np
+
+import sfqi
+from sfqi.regression.thesis.catalogue import SOLVERS
+from sfqi.regression.thesis.feature_matrix import DiagonalD, FeatureMatrix, FullD
+from sfqi.regression.thesis.mtfl import EPSILONS, mapped, mtfl_squared
+from sfqi.replication.problems import Problem, chain_walk, gaussian
+from sfqi.replication.reference import Reference
+
+Rows = list[dict[str, Any]]
+FORMS: dict[str, tuple[type[FeatureMatrix], str]] = {
+    "diagonal": (DiagonalD, "group"),
+    "full": (FullD, "trace"),
+}
+SHARE = 0.1  # λ / λ_max
+
+
+def solver_claims(seeds: list[int]) -> Rows:
+    return [
+        {"claim": claim, "variant": variant, "seed": seed, "value": value}
+        for seed in seeds
+        for claim, evidence in ((7, one_task), (8, optimality), (9, without_epsilon))
+        for variant, value in evidence(seed)
+    ]
+
+
+def one_task(seed: int) -> Iterator[tuple[str, float]]:
+    """How far GL-FQI's Q-values are from LASSO-FQI's, over the largest of them.
+
+    The fast group solver shares its kernel with the Lasso's; Algorithm 5.3 shares nothing.
+    """
+    (task,) = tasks = chain_walk(1, 2, seed)
+
+    def values(method: str, solver: str) -> np.ndarray:
+        fqi = sfqi.FittedQ(tasks, method, discount=0.9, bias="mean", solver=solver)
+        q = fqi.run(lam, max_iterations=10, tol=0, solver_tol=1e-9).q
+        return q.values(0, task.next_features)
+
+    lam = SHARE * sfqi.FittedQ(tasks, "lasso", discount=0.9, bias="mean").lambda_max()
+    lasso = values("lasso", "auto")
+    for variant, solver in (("fast", "auto"), ("block_coordinate", "block_coordinate")):
+        yield variant, float(np.abs(values("gl", solver) - lasso).max() / np.abs(lasso).max())
+
+
+def optimality(seed: int) -> Iterator[tuple[str, float]]:
+    problem = gaussian([15] * 4, 10, seed)
+    for name, (form, penalty) in FORMS.items():
+        lam = SHARE * sfqi.lambda_max(*problem, penalty)
+        reference = Reference(*problem, penalty, lam)
+        yield f"optimum_{name}", final_error(SOLVERS["mtfl_gl"][penalty](*problem, lam), reference)
+        yield f"mapping_{name}", mapped_error(problem, name, EPSILONS)
+
+
+def without_epsilon(seed: int) -> Iterator[tuple[str, float]]:
+    """MTFL at ε = 0, until it stops moving or has used as many iterations as ε > 0 may."""
+    many, few = gaussian([15] * 4, 10, seed), gaussian([15] * 10, 4, seed)
+    yield "diagonal", mapped_error(many, "diagonal", 0 * EPSILONS)
+    yield "full_few_features", mapped_error(few, "full", 0 * EPSILONS)
+    yield "full_many_features", mapped_error(many, "full", 0 * EPSILONS)
+
+
+def mapped_error(problem: Problem, variant: str, epsilons: np.ndarray) -> float:
+    """MTFL's error when (5.2.1) sets its λ from the optimum that it should then find."""
+    form, penalty = FORMS[variant]
+    lam = SHARE * sfqi.lambda_max(*problem, penalty)
+    reference = Reference(*problem, penalty, lam)
+    own_lam = mapped(lam, form(reference.weights, 0).norm)
+    return final_error(mtfl_squared(*problem, own_lam, form, epsilons), reference)
+
+
+def final_error(iterates: Iterator[np.ndarray], reference: Reference) -> float:
+    """The relative objective error when the algorithm ends, or as soon as it is under 1e-6."""
+    error = np.inf
+    while error > 1e-6 and (batch := list(islice(iterates, 200))):
+        error = abs(reference.relative(reference.objective(batch[-1]) - reference.optimum))
+    return error
+
+
+def iteration_times(seeds: list[int], iterations: int = 10) -> Rows:
+    """The least CPU time of an iteration, on a problem large enough for linear algebra to rule."""
+    rows = []
+    for seed, (variant, (_, penalty)) in product(seeds, FORMS.items()):
+        problem = gaussian([100] * 10, 200, seed)
+        lam = SHARE * sfqi.lambda_max(*problem, penalty)
+        for method in ("mtfl", "mtfl_gl"):
+            iterates = islice(SOLVERS[method][penalty](*problem, lam), iterations + 1)
+            seconds = np.diff([time.thread_time() for _ in iterates]).min()
+            rows.append({"variant": variant, "seed": seed, "method": method, "seconds": seconds})
+    return rows
+
+
+class OutOfTime(Exception):
+    """Ends a solve from its callback."""
+
+
+def convergence(tol: float, seconds: float, **shapes: dict[str, int]) -> Rows:
+    """The least gap so far against CPU time, for each solver, until `tol` or `seconds`."""
+    rows = []
+    for (name, shape), penalty in product(shapes.items(), ("group", "sparse_group", "trace")):
+        problem = gaussian([shape["n_rows"]] * shape["n_tasks"], shape["n_features"], seed=0)
+        for solver in ["auto", *(solver for solver in SOLVERS if penalty in SOLVERS[solver])]:
+            case = {"problem": name, **shape, "penalty": penalty, "solver": solver}
+            gap_history(
+                problem, penalty, solver, tol, seconds if solver == "auto" else 0
+            )  # compiles
+            points = gap_history(problem, penalty, solver, tol, seconds)
+            rows += [case | {"seconds": elapsed, "gap": gap} for elapsed, gap in points]
+    return rows
+
+
+def gap_history(
+    problem: Problem, penalty: str, solver: str, tol: float, seconds: float
+) -> list[tuple[float, float]]:
+    lam = SHARE * sfqi.lambda_max(*problem, penalty)
+    points: list[tuple[float, float]] = []
+
+    def record(gap: float) -> None:
+        points.append((time.thread_time() - start, gap))
+        if points[-1][0] > seconds:
+            raise OutOfTime
+
+    start = time.thread_time()
+    with (
+        suppress(OutOfTime),
+        warnings.catch_warnings(action="ignore", category=sfqi.ConvergenceWarning),
+    ):
+        sfqi.solve(*problem, penalty, lam, solver=solver, tol=tol, callback=record)
+    times, gaps = np.transpose(points)
+    kept = np.unique(np.geomspace(1, len(times), 60).round().astype(int)) - 1
+    return list(zip(times[kept], np.minimum.accumulate(gaps)[kept], strict=True))
