@@ -18,7 +18,7 @@ class FiniteMDP:
 
     def backup(self, values: np.ndarray) -> np.ndarray:
         """Q[s, a] when the next state is worth `values`."""
-        return self.rewards + self.discount * self.transitions @ values
+        return self.rewards + self.discount * (self.transitions @ values)
 
     def policy_values(self, policy: np.ndarray) -> np.ndarray:
         """The expected return from each state of taking action policy[s] in state s."""
