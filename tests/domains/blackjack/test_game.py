@@ -44,8 +44,8 @@ def test_a_batch_is_whole_episodes_of_uniform_allowed_actions():
 def test_share_indicators():
     shares = np.array([[0.0, 0.07, 0.085, 0.2] + [1 / 13] * 5 + [4 / 13]])
     row = Blackjack("double").features(np.array([7]), shares)
-    assert row.shape == (1, 330)
-    assert list(row.indices) == [7, 280, 286, 293, 299, 302, 307, 312, 317, 322, 327]
+    assert row.shape == (1, 300)
+    assert list(row.indices) == [7, 280, 293]
 
 
 def test_evaluation_hands_are_not_training_hands():
@@ -65,7 +65,7 @@ def test_the_edge_of_a_poor_policy_matches_dynamic_programming():
 
 def test_doubling_is_scored_on_the_first_two_cards_only():
     judge = BlackjackJudge(Blackjack("double", [HUGE_SHOE]), 50_000, 0)
-    edge = judge.house_edge(table_as_q(optimal_q(HUGE_SHOE, 3), 330))
+    edge = judge.house_edge(table_as_q(optimal_q(HUGE_SHOE, 3), 300))
     assert edge.mean == pytest.approx(-100 * optimal_return(HUGE_SHOE, 3), abs=0.1)
     assert edge.mean == judge.optimal_edge().mean
 

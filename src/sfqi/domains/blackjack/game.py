@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
-from sfqi.rl.transitions import Transitions
 
 from sfqi.domains.blackjack.rules import (
     DOUBLE,
@@ -16,6 +15,7 @@ from sfqi.domains.blackjack.rules import (
     task_rules,
 )
 from sfqi.domains.blackjack.shoe import Hands, deal
+from sfqi.rl.transitions import Transitions
 
 TRAINING, EVALUATION = range(2)
 
@@ -24,13 +24,13 @@ TRAINING, EVALUATION = range(2)
 class Blackjack:
     """One variant of the game, `hit_stay` or `double`, at several tables.
 
-    The features are one-hot in the state. The variant with doubling adds, for each rank, which bin
-    its share of the unseen cards is in. `share_edges` are multiples of its share of a full shoe.
+    The features are one-hot in the state. The variant with doubling adds, for each rank, whether
+    its share of the unseen cards is below or above `share_edges` times its share of a full shoe.
     """
 
     variant: str = "hit_stay"
     tasks: Sequence[Rules] = field(default_factory=task_rules)
-    share_edges: Sequence[float] = (0.85, 0.95, 1.05, 1.15)
+    share_edges: Sequence[float] = (0.85, 1.15)
 
     def __post_init__(self) -> None:
         if self.variant not in VARIANTS:
@@ -59,19 +59,17 @@ class Blackjack:
 
     def features(self, states: np.ndarray, shares: np.ndarray = FULL_SHARES) -> sparse.csr_array:
         """One row per state, given each rank's share of the unseen cards."""
-        columns, n_features = states[:, None].astype(np.int32), N_STATES
-        if self.counts_cards:
-            n_bins = len(self.share_edges) + 1
-            bins = sum(shares >= edge * FULL_SHARES for edge in self.share_edges)
-            indicators = np.broadcast_to(
-                N_STATES + n_bins * np.arange(10) + bins, (len(states), 10)
-            )
-            columns = np.hstack([columns, indicators], dtype=np.int32)
-            n_features += 10 * n_bins
-        row_starts = np.arange(len(states) + 1, dtype=np.int32) * columns.shape[1]
-        return sparse.csr_array(
-            (np.ones(columns.size), columns.ravel(), row_starts), shape=(len(states), n_features)
+        one_hot = sparse.csr_array(
+            (np.ones(len(states)), states.astype(np.int32), np.arange(len(states) + 1, dtype="i4")),
+            shape=(len(states), N_STATES),
         )
+        if not self.counts_cards:
+            return one_hot
+        # The middle bin has no indicator, or each rank's would sum to 1 and be collinear.
+        low, high = self.share_edges
+        bins = np.hstack([shares < low * FULL_SHARES, shares > high * FULL_SHARES])
+        indicators = sparse.csr_array(np.broadcast_to(bins, (len(states), 20)))
+        return sparse.hstack([one_hot, indicators], format="csr")
 
     def allowed(self, first: np.ndarray) -> np.ndarray:
         """The action mask: doubling is for the first two cards only."""

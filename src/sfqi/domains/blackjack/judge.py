@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sfqi.rl.linear_q import LinearQ
 
 from sfqi.domains.blackjack.exact import optimal_q
 from sfqi.domains.blackjack.game import EVALUATION, Blackjack
 from sfqi.domains.blackjack.rules import DOUBLE, N_STATES
+from sfqi.rl.linear_q import LinearQ
 
 
 class HouseEdge(NamedTuple):
@@ -34,7 +34,7 @@ class BlackjackJudge:
         self.game = game
         self.hands = game.hands(n_hands, seed, EVALUATION)
         self._losses = [100 * (h.decisions["luck"] - h.decisions["payoff"]) for h in self.hands]
-        self._shoes = [h.decisions["shoe"][h.starts] for h in self.hands]
+        self._shoes = [h.decisions["shoe"][h.starts].astype(np.intp) for h in self.hands]
         if min(shoes[-1] for shoes in self._shoes) == 0:
             raise ValueError(f"n_hands={n_hands} is too few for a standard error: it is one shoe")
 
@@ -47,16 +47,19 @@ class BlackjackJudge:
 
     def table_edge(self, tables: Iterable[np.ndarray]) -> HouseEdge:
         """The edge against the greedy policy of a table Q[state, action] per task."""
-        actions = []
-        for table, hands in zip(tables, self.hands, strict=True):
-            first, later = table.argmax(axis=1), table[:, :DOUBLE].argmax(axis=1)
-            states = hands.decisions["state"].astype(np.intp)
-            actions.append(np.where(hands.decisions["first"], first[states], later[states]))
-        return self._score(actions)
+        return self._score(
+            np.append(table[:, :DOUBLE].argmax(axis=1), table.argmax(axis=1)).take(cells)
+            for table, cells in zip(tables, self._cells, strict=True)
+        )
 
     def optimal_edge(self) -> HouseEdge:
         """The edge against the strategy that is optimal for an infinite deck."""
         return self.table_edge(optimal_q(rules, self.game.n_actions) for rules in self.game.tasks)
+
+    @cached_property
+    def _cells(self) -> list[np.ndarray]:
+        """Each decision's state, counted on from 280 where doubling is allowed."""
+        return [h.decisions["state"] + N_STATES * h.decisions["first"] for h in self.hands]
 
     @cached_property
     def _inputs(self) -> list[tuple[sparse.csr_array, np.ndarray]]:
@@ -69,7 +72,7 @@ class BlackjackJudge:
         means, variances = [], []
         for task, chosen in enumerate(actions):
             stops = self.hands[task].stops(chosen)
-            losses = self._losses[task][stops, chosen[stops]].astype(float)
+            losses = self._losses[task].take(3 * stops + chosen.take(stops)).astype(float)
             # Hands from one shoe are dependent, so the shoe is the unit of sampling.
             by_shoe = np.bincount(self._shoes[task], losses - losses.mean())
             means.append(losses.mean())

@@ -4,6 +4,7 @@ A rank is 0 for an ace up to 9 for a ten or a face card. A hand is coded as 2 ·
 a soft hand counts an ace as 11. A state is one of 28 player's hands against one of 10 up-cards.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -88,7 +89,9 @@ class Rules:
         return np.select(cases, [-1.0, 1.0, self.tie_payoff], -1.0)
 
 
-def task_rules(tie_payoff: float = 0.0, reshuffle_at: float = 0.25) -> list[Rules]:
-    """The talk's 32 tasks."""
-    tables = product((15, 16, 17, 18), (2, 4, 6, 8), (False, True))
+def task_rules(
+    tie_payoff: float = 0.0, reshuffle_at: float = 0.25, decks: Sequence[int] = (2, 4, 6, 8)
+) -> list[Rules]:
+    """Eight dealers for each size of shoe: by default, the talk's 32 tasks."""
+    tables = product((15, 16, 17, 18), decks, (False, True))
     return [Rules(*table, tie_payoff, reshuffle_at) for table in tables]

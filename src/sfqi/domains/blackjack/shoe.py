@@ -53,10 +53,15 @@ class Hands:
         """The index of each hand's first decision."""
         return np.flatnonzero(self.decisions["first"])
 
+    @cached_property
+    def _last(self) -> np.ndarray:
+        return self.decisions["last"].copy()  # contiguous, since every policy's score reads it
+
     def stops(self, actions: np.ndarray) -> np.ndarray:
         """The index of the decision that ends each hand, given an action for every decision."""
-        ends = np.flatnonzero((actions != HIT) | self.decisions["last"])
-        return ends[np.searchsorted(ends, self.starts)]
+        ends = (actions != HIT) | self._last
+        ends_before = (np.cumsum(ends) - ends).take(self.starts)
+        return np.flatnonzero(ends).take(ends_before)
 
     def head(self, n_hands: int) -> "Hands":
         """The first hands only."""

@@ -1,0 +1,72 @@
+"""The baselines beside the papers' methods: batch ones on the chain walk, online in blackjack."""
+
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from sfqi.replication.figures.fig_blackjack import OPTIMAL, label_episodes
+from sfqi.replication.figures.style import (
+    BLACK,
+    GREY,
+    ORANGE,
+    PURPLE,
+    SKY,
+    curve,
+    method_style,
+    panels,
+)
+
+BATCH = {
+    "pooled": "Pooled ridge FQI",
+    "lspi_lstd": "LSPI, LSTD-Q",
+    "lspi_lspe": "LSPI, LSPE-Q",
+    "lasso_td": "Lasso-TD",
+    "kernel_fqi": "Kernel FQI",
+    "random": "Random policy",
+    "policy_iteration": "Policy iteration",
+    "q_iteration": "Q-iteration",
+}
+ONLINE = {
+    "q_learning": ("Q-learning, table", GREY, "x"),
+    "q_learning_linear": ("Q-learning, linear", PURPLE, "D"),
+    "sarsa": ("SARSA(0)", ORANGE, "P"),
+    "sarsa_lambda": (r"SARSA($\lambda$)", SKY, "v"),
+}
+
+
+def _chain_walk(axes: Axes, table: pd.DataFrame) -> None:
+    order = table.groupby("method")["loss"].mean().round(6).sort_values(kind="stable").index
+    offsets = np.linspace(-0.4, 0.4, table["size"].nunique() + 2)[1:-1]
+    looks = cycle([("o", BLACK), ("s", GREY), ("^", "0.7")])
+    for (size, points), offset in zip(table.groupby("size"), offsets, strict=True):
+        points, (marker, colour) = points.set_index("method").loc[order], next(looks)
+        heights = np.arange(len(order)) + offset
+        axes.hlines(heights, points["ci_low"], points["ci_high"], colour, linewidth=0.8)
+        axes.plot(points["loss"], heights, marker, color=colour, label=f"$d = {size}$")
+    names = [BATCH.get(method) or method_style(method)["label"] for method in order]
+    axes.set_yticks(range(len(order)), names)
+    axes.set(title="Chain walk", xlabel="Regret", ylim=(len(order) - 0.5, -0.5))
+    axes.legend(loc="upper right")
+
+
+def _blackjack(axes: Axes, table: pd.DataFrame) -> None:
+    for method, line in table[table["method"] != "q_iteration"].groupby("method"):
+        style = OPTIMAL if method == "policy_iteration" else method_style(str(method))
+        if method in ONLINE:
+            label, colour, marker = ONLINE[method]
+            style = {"label": label, "color": colour, "marker": marker, "linestyle": "--"}
+        curve(axes, *(line[name] for name in ("size", "loss", "ci_low", "ci_high")), **style)
+    label_episodes(axes, table["size"])
+    top = 1.35 * table["loss"].max()  # room for the legend
+    axes.set(title="Blackjack, hit and stay", ylabel="House edge (%)", ylim=(None, top))
+    axes.legend(loc="upper right", fontsize=7, labelspacing=0.25)
+
+
+def draw(table: pd.DataFrame) -> Figure:
+    figure, (left, right) = panels(1, 2, height=3.7)
+    _chain_walk(left, table[table["domain"] == "chain_walk"])
+    _blackjack(right, table[table["domain"] == "blackjack"])
+    return figure

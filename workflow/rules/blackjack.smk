@@ -1,0 +1,55 @@
+"""The talk's blackjack experiment, and the strategy charts."""
+
+BLACKJACK = config["blackjack"]
+
+
+def blackjack_game(variant):
+    game = pick(BLACKJACK, ["decks", "tie_payoff", "reshuffle_at", "share_edges"])
+    return dict(variant=variant, **game)
+
+
+rule blackjack_fit:
+    output:
+        RESULTS + "/blackjack/{variant}_seed{seed}.csv",
+    params:
+        call=job(
+            "blackjack.score_fits",
+            lambda w: dict(
+                game=blackjack_game(w.variant),
+                seed=int(w.seed),
+                lam_shares=log_grid(**BLACKJACK["lam_shares"]),
+                **pick(BLACKJACK, ["methods", "episodes", "evaluation_hands", *FQI_KEYS]),
+            ),
+        ),
+    log:
+        LOGS + "/blackjack/{variant}_seed{seed}.log",
+    conda:
+        ENV
+    shell:
+        RUN
+
+
+rule blackjack_table:
+    input:
+        expand(
+            rules.blackjack_fit.output[0],
+            variant=["hit_stay", "double"],
+            seed=seeds(BLACKJACK["max_seeds"]),
+        ),
+    output:
+        RESULTS + "/tables/fig_blackjack.csv",
+        RESULTS + "/tables/fig_blackjack_seeds.csv",
+        RESULTS + "/tables/fig_strategy.csv",
+    params:
+        call=job("blackjack_tables.summarise"),
+    log:
+        LOGS + "/blackjack/table.log",
+    conda:
+        ENV
+    shell:
+        RUN
+
+
+figure("fig_blackjack")
+figure("fig_strategy")
+table("fig_blackjack_seeds")
