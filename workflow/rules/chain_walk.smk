@@ -1,4 +1,4 @@
-"""Figures 6.1 and 6.4, and the runs behind the sensitivity table."""
+# Figures 6.1 and 6.4, and the runs behind the sensitivity table.
 
 CHAIN = config["chain_walk"]
 WALK_KEYS = ["step", "discount", "terminal_goal", "horizon"]

@@ -1,4 +1,4 @@
-"""The checked config, and what every stage uses to declare its jobs, tables and figures."""
+# The checked config, and what every stage uses to declare its jobs, tables and figures.
 
 import json
 import shlex
@@ -8,6 +8,7 @@ import sys
 from snakemake.settings.types import DeploymentMethod
 
 sys.path.insert(0, str(Path(workflow.basedir, "workflow", "lib")))
+import provenance
 from fingerprint import fingerprint
 from settings import check, log_grid
 
@@ -25,6 +26,8 @@ LOGS = f"{RESULTS}/logs"
 ENV = str(Path(workflow.basedir, "envs", "sfqi.yaml"))
 HAS_TEX = shutil.which("pdflatex") is not None
 FORMATS = ["pdf", "png", "pgf"] if HAS_TEX else ["pdf", "png"]
+THIS_RUN = provenance.describe(config)
+RECORD = Path(RESULTS, "runs", THIS_RUN["started"].replace(":", "") + ".json")
 
 USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 PYTHON = "PYTHONPATH=src " + ("python" if USES_CONDA else shlex.quote(sys.executable))

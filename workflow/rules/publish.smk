@@ -1,4 +1,4 @@
-"""Tables into reports/, figures from them, and a target for each."""
+# What reaches reports/: the tables, the figures drawn from them, and the paper.
 
 
 rule publish_table:
@@ -11,7 +11,7 @@ rule publish_table:
     conda:
         ENV
     shell:
-        "cp {input:q} {output:q} 2> {log:q}"
+        "(cp {input:q} {log:q}.csv && mv {log:q}.csv {output:q}) 2> {log:q}"
 
 
 for name in FIGURES:
@@ -61,4 +61,61 @@ for name in TABLES:
                 figure_files(name) if name in FIGURES else [],
 
 
-EVERYTHING = [*map(table_files, TABLES), *map(figure_files, FIGURES), EXTRAS]
+rule paper_source:
+    input:
+        "workflow/report/replication.tex",
+        sorted(Path("workflow/report/sections").glob("*.tex")),
+        expand(REPORTS + "/tables/{name}.csv", name=TABLES),
+        sorted(Path("reports/outside").glob("*.csv")),
+        RESULTS + "/audit.passed",
+    output:
+        RESULTS + "/replication.tex",
+    params:
+        call=job("report.write_source", lambda w: dict(config=config), package="sfqi.replication"),
+    log:
+        LOGS + "/paper_source.log",
+    conda:
+        ENV
+    shell:
+        RUN
+
+
+rule paper:
+    input:
+        rules.paper_source.output,
+        expand(REPORTS + "/figures/{name}.pdf", name=FIGURES),
+    output:
+        report(REPORTS + "/replication.pdf", category="Paper", labels={"file": "replication.pdf"}),
+    params:
+        call=job("report.typeset", package="sfqi.replication"),
+    log:
+        LOGS + "/paper.log",
+    conda:
+        ENV
+    shell:
+        RUN
+
+
+rule verify:
+    input:
+        expand(RESULTS + "/tables/{name}.csv", name=config["verify"]["tables"] or TABLES),
+    params:
+        committed=REPORTS + "/tables",
+        absolute=config["verify"]["absolute"],
+        relative=config["verify"]["relative"],
+    log:
+        LOGS + "/verify.log",
+    conda:
+        ENV
+    shell:
+        "{PYTHON} -m sfqi.replication.verify {input:q} --committed {params.committed:q}"
+        " --absolute {params.absolute} --relative {params.relative} 2>&1 | tee {log:q}"
+
+
+EVERYTHING = [
+    *map(table_files, TABLES),
+    *map(figure_files, FIGURES),
+    *EXTRAS,
+    rules.paper_source.output,
+    rules.paper.output if HAS_TEX else [],
+]

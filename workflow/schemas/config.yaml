@@ -82,3 +82,10 @@ properties:
             methods: {$ref: "#/$defs/methods"}
             n_tasks: {$ref: "#/$defs/counts"}
             log_noise: {$ref: "#/$defs/rotated_log_noise"}
+  verify:
+    type: object
+    additionalProperties: false
+    properties:
+      absolute: {type: number, minimum: 0}
+      relative: {type: number, minimum: 0}
+      tables: {type: array, items: {type: string, pattern: '^\w+$'}}

@@ -27,8 +27,8 @@ class SplittingSolver:
         self.reset()
 
     def reset(self) -> None:
-        # The last x, and each norm's share of Xᵀr / μ. Together they give z for any τ and λ.
-        self.state: tuple[Array, Array] | None = None
+        # The last u, x, and each norm's share of Xᵀr / μ, which give z for any τ and λ.
+        self.last: tuple[Array, Array, Array] | None = None
         # τμ: the threshold of the norms' prox.
         self.size = 0.0
 
@@ -38,13 +38,20 @@ class SplittingSolver:
         if pull <= mu * (1 + 1e-12):
             bound = dual_value(loss.at_zero, loss.at_zero, pull, lam)
             return self._fit(np.zeros(self.shape[1:]), Certificate(loss.at_zero, bound), 0)
+        if self.last:
+            # Weights that still pass are kept as they are, so that an outer iteration can settle.
+            kept, smooth, shares = self.last
+            certificate = self._certify(loss, lam, kept, smooth, mu * shares)
+            if stopping.reached(certificate):
+                return self._fit(kept, certificate, 0)
         targets = self.ridge.rotate(loss)
-        smooth, shares = self.state or self._start(targets)
+        if not self.last:
+            smooth, shares = self._start(targets)
         step = self.size / mu
         copies = smooth - self.size * shares
         anderson = Anderson(copies.size, MEMORY)
         limit = stopping.max_iterations or MAX_ITERATIONS
-        next_check, last_check, last_gap, changes = 1, 0, np.inf, 0
+        next_check, last_check, last_gap, changes = 3, 0, np.inf, 0
         for iteration in range(1, limit + 1):
             centre = copies[0] if n_terms == 1 else copies.mean(axis=0)
             smooth = centre + self.ridge.move(targets, centre, step / n_terms)
@@ -70,7 +77,7 @@ class SplittingSolver:
             for moved, point in zip(reflected, shrunk, strict=True):
                 np.subtract(point, smooth, out=moved)
             copies = anderson.advance(copies, reflected)
-        self.state = smooth, shares
+        self.last = shrunk[0], smooth, shares
         return self._fit(shrunk[0], certificate, iteration)
 
     def _start(self, targets: Array) -> tuple[Array, Array]:

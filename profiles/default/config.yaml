@@ -1,3 +1,4 @@
+# Snakemake looks for its default flags beside the Snakefile.
 # Outputs are renamed into place, so a killed run can resume without being unlocked first.
 nolock: true
 rerun-incomplete: true

@@ -1,0 +1,61 @@
+"""Record what a run was made of."""
+
+import json
+import os
+import platform
+import resource
+import shutil
+import subprocess
+import sys
+from datetime import UTC, datetime
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+PACKAGES = {"sfqi", "numpy", "scipy", "numba", "cvxpy", "clarabel", "scs", "pandas"}
+PACKAGES |= {"matplotlib", "snakemake", "scikit-learn"}
+
+
+def _output(*command: str) -> str:
+    if not shutil.which(command[0]):
+        return ""
+    return subprocess.run(command, capture_output=True, text=True).stdout.strip()
+
+
+def describe(config: dict[str, Any]) -> dict[str, Any]:
+    models = [line for line in _output("lscpu").splitlines() if line.startswith("Model name")]
+    return {
+        "started": datetime.now(UTC).isoformat(timespec="seconds"),
+        "commit": _output("git", "rev-parse", "HEAD") or None,
+        "uncommitted": _output("git", "diff", "HEAD", "--name-only", "--", ":!reports").split(),
+        "python": platform.python_version(),
+        "packages": dict(
+            sorted((d.name, d.version) for d in distributions() if d.name.lower() in PACKAGES)
+        ),
+        "hardware": {
+            "system": f"{platform.system()} {platform.machine()}",
+            "processor": models[0].partition(":")[2].strip() if models else platform.processor(),
+            "cores": os.cpu_count(),
+            "memory_gb": round(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 1e9, 1),
+        },
+        "config": config,
+    }
+
+
+def save(run: dict[str, Any], outcome: str, path: Path) -> None:
+    """Write the record, with the time and the memory that the run has used so far."""
+    jobs = resource.getrusage(resource.RUSAGE_CHILDREN)
+    usage = {
+        "outcome": outcome,
+        "seconds": (datetime.now(UTC) - datetime.fromisoformat(run["started"])).total_seconds()
+        // 1,
+        "job_cpu_seconds": round(jobs.ru_utime + jobs.ru_stime),
+        "largest_job_mb": round(jobs.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)),
+    }
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(usage | run, indent=1) + "\n")
+
+
+def made_during(run: dict[str, Any], file: Path) -> bool:
+    started = datetime.fromisoformat(run["started"]).timestamp()
+    return file.exists() and file.stat().st_mtime >= started
