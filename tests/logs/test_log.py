@@ -40,6 +40,7 @@ SAVED = {
     "Windows line ends": lambda text: text.replace("\n", "\r\n"),
     "blank rows": lambda text: text.replace("\n", "\n\n  \n,,,,,,,\n", 3),
     "title": lambda text: "Reward log, by task\nreward\n\n" + text,
+    "title of two lines": lambda text: '"Logs\nof May"\n' + text,
     "header case": with_header(str.upper),
     "header words": with_header(lambda line: line.replace("_", " ").title()),
     "commented header": with_header(lambda line: "# " + line),

@@ -101,7 +101,7 @@ def _add_column_options(parser: Parser, select: bool) -> None:
 
 def _add_basis_options(parser: Parser) -> None:
     add = parser.add_argument_group("features").add_argument
-    add("--standardize", action="store_true", help="scale each feature to unit variance")
+    add("--standardize", action="store_true", help="scale the features to equal variance")
     add("--basis", choices=["linear", "rbf"], default="linear", help="rbf: a grid of Gaussians")
     add("--rbf-over", type=_names, metavar="A,B*", help="the variables to expand (default: all)")
     add(

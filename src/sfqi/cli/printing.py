@@ -52,7 +52,7 @@ def show_fit(model: Model) -> None:
     training = model.training
     picked = f", picked from {len(training.candidates)} candidates" if training.candidates else ""
     print(f"method: {training.method} ({DESCRIPTIONS[training.method]}){picked}")
-    if training.lam is not None:
+    if training.method != "ols":
         print(f"lambda: {training.lam:.6g}{', chosen from the logs' if training.curve else ''}")
     if shared_mean := training.settings.get("shared_mean"):
         print(f"shared mean: {shared_mean:g}")
@@ -64,13 +64,15 @@ def show_fit(model: Model) -> None:
             (
                 task,
                 row["verdict"] + ("; uses its own fit" if row["fell_back"] else ""),
-                _with_interval(row["effect"], *row["interval"]),
+                "{:.0%} ({:.0%} to {:.0%})".format(row["effect"], *row["interval"]),
             )
             for task, row in zip(model.tasks, training.transfer, strict=True)
         ]
         print()
-        _show_table(["task", "sharing", "gain in held-out error"], rows)
+        _show_table(["task", "sharing", "cut in held-out error (95%)"], rows)
         print()
+    elif not training.curve and len(model.tasks) > 1 and training.method != "ols":
+        print("whether sharing helped each task is tested only without --lam")
 
 
 def show_estimates(estimates: pd.DataFrame) -> None:
@@ -89,7 +91,7 @@ def show_estimates(estimates: pd.DataFrame) -> None:
     _show_table(header, rows)
 
 
-def _with_interval(value: float | None, low: float | None, high: float | None) -> str:
+def _with_interval(value: float, low: float, high: float) -> str:
     return "-" if number(value) == "-" else f"{number(value)} ({number(low)} to {number(high)})"
 
 

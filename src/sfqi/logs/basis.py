@@ -73,9 +73,25 @@ class Basis:
             rbf = _settled(rbf, log.features, high > low)
             expanded = np.isin(log.features, rbf.over)
             offsets, scales = np.where(expanded, [low, high - low], [offsets, scales])
-        basis = cls(log.features, offsets.tolist(), np.where(high > low, scales, 1).tolist(), rbf)
+        scales = np.where((high > low) & (scales > 0), scales, 1)
+        basis = cls(log.features, offsets.tolist(), scales.tolist(), rbf)
         basis._check_size(log)
+        if rbf and standardize:
+            # At unit variance the linear features would be far cheaper to use than the bumps.
+            scales = np.where(
+                expanded, basis.scales, np.divide(basis.scales, basis.bump_spread(log))
+            )
+            basis = replace(basis, scales=scales.tolist())
         return basis
+
+    def bump_spread(self, log: Log) -> float:
+        """The root mean square of the bumps' standard deviations over the logged states."""
+        assert self.rbf
+        n_rows = sum(map(len, log.transitions))
+        stride = 1 + n_rows * self.n_features // (5 * BLOCK)
+        states = np.vstack([task.features[::stride] for task in log.transitions])
+        bumps = self._expand((states - self.offsets) / self.scales, self.rbf)[:, len(self.linear) :]
+        return float(np.sqrt(bumps.var(axis=0).mean())) or 1.0
 
     @property
     def linear(self) -> list[int]:

@@ -16,6 +16,7 @@ from sfqi.logs.log import Log, read_logs
 
 FEW_ROWS = 5
 WIDE_SCALES = 30
+WIDER_THAN_BUMPS = 3
 
 
 @dataclass(frozen=True)
@@ -116,9 +117,12 @@ def _features(log: Log, basis: Basis) -> Iterator[str]:
         )
     varying = [j for j in basis.linear if low[j] < high[j]]
     spreads = pd.Series((moments(log)[1] / basis.scales)[varying], names[varying])
-    if basis.rbf:
-        spreads["the RBFs"] = 0.25  # typical of a bump that runs from 0 to 1
-    if spreads.max() > WIDE_SCALES * spreads.min() > 0:
+    if basis.rbf and spreads.max() > WIDER_THAN_BUMPS * basis.bump_spread(log):
+        yield (
+            f"{quoted(spreads.idxmax())} varies much more widely than the RBFs, "
+            "and the penalty favours wide features; use --standardize"
+        )
+    elif spreads.max() > WIDE_SCALES * spreads.min() > 0:
         yield (
             f"{quoted(spreads.idxmax())} varies {spreads.max() / spreads.min():,.0f} times as "
             f"widely as {quoted(spreads.idxmin())}, and the penalty favours wide features; "

@@ -1,5 +1,6 @@
 """What goes wrong with a user's input, and how it is put into words."""
 
+import warnings
 from collections.abc import Iterable
 
 
@@ -9,6 +10,13 @@ class LogError(ValueError):
 
 class LogWarning(UserWarning):
     """Input that can be used, but may not give the result that the user expects."""
+
+
+def warn(messages: Iterable[str]) -> list[str]:
+    messages = list(messages)
+    for message in messages:
+        warnings.warn(message, LogWarning, stacklevel=3)
+    return messages
 
 
 def quoted(value: object) -> str:

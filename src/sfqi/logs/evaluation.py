@@ -8,8 +8,8 @@ import pandas as pd
 
 from sfqi.logs.basis import moments
 from sfqi.logs.columns import Columns
-from sfqi.logs.errors import listing
-from sfqi.logs.fitting import fingerprint, warn
+from sfqi.logs.errors import listing, warn
+from sfqi.logs.fitting import fingerprint
 from sfqi.logs.log import read_matching
 from sfqi.logs.model import Model
 from sfqi.rl.evaluation import evaluate_logging_policy, evaluate_policy

@@ -7,7 +7,6 @@ import zipfile
 import zlib
 from collections.abc import Collection, Mapping
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -117,7 +116,7 @@ def _read_npz(path: Path) -> pd.DataFrame:
 def _read_csv(path: Path, columns: Columns, expected: Collection[str]) -> pd.DataFrame:
     try:
         with path.open(encoding=columns.encoding) as file:
-            lines = list(islice(file, HEADER_WITHIN))
+            lines = file.readlines(1_000_000)[:HEADER_WITHIN]
         above, separator, names = _find_header(path, lines, columns, expected)
         check_table_size(str(path), _count_lines(path) - above - 1, len(names))
         as_text = {
@@ -126,10 +125,11 @@ def _read_csv(path: Path, columns: Columns, expected: Collection[str]) -> pd.Dat
         with path.open(encoding=columns.encoding) as file, warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             warnings.simplefilter("error", pd.errors.ParserWarning)
+            for _ in range(above + 1):
+                file.readline()
             frame = pd.read_csv(
                 file,
                 sep=separator,
-                skiprows=above + 1,
                 names=range(len(names)),
                 index_col=False,
                 dtype=as_text,
@@ -149,8 +149,9 @@ def _read_csv(path: Path, columns: Columns, expected: Collection[str]) -> pd.Dat
         raise LogError(f"{path}, row {above + 2}: more cells than the header has") from None
     except (pd.errors.ParserError, csv.Error) as error:
         if found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", str(error)):
-            raise LogError(f"{path}, row {found[2]}: {found[3]} cells, not {found[1]}") from None
-        raise LogError(f"{path}: not valid CSV; is a quote left open? {error}".strip()) from None
+            row = int(found[2]) + above + 1
+            raise LogError(f"{path}, row {row}: {found[3]} cells, not {found[1]}") from None
+        raise LogError(f"{path}: not valid CSV; is a quote left open?") from None
     frame.index += above + 2
     blank = frame.isna().all(axis=1)
     return (frame[~blank] if blank.any() else frame).set_axis(names, axis=1)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
@@ -13,7 +12,7 @@ import scipy.sparse
 from sfqi.logs.basis import Basis, Rbf
 from sfqi.logs.checks import action_problems, problems
 from sfqi.logs.columns import Columns
-from sfqi.logs.errors import LogError, LogWarning, listing, quoted
+from sfqi.logs.errors import LogError, listing, quoted, warn
 from sfqi.logs.limits import check_limit
 from sfqi.logs.log import read_logs, read_matching
 from sfqi.logs.model import Model, Training
@@ -21,7 +20,7 @@ from sfqi.rl.linear_q import LinearQ
 from sfqi.rl.transitions import Transitions
 from sfqi.tuning.learn import METHODS, learn
 from sfqi.tuning.new_task import fit_new_task
-from sfqi.tuning.stability import keep_rates
+from sfqi.tuning.stability import SPARSE_METHODS, keep_rates
 
 # Resampling repeats the fit, so by default it is done up to this many rows × features.
 RESAMPLE_UP_TO = 1_000_000
@@ -79,6 +78,7 @@ def fit(
     if stability is None:
         small = log.counts().to_numpy().sum() * features.n_features <= RESAMPLE_UP_TO
         stability = bool(small) and result.status != "diverged"
+    stability = stability and learned.method in SPARSE_METHODS
     training = {
         "method": learned.method,
         "lam": learned.lam,
@@ -128,13 +128,6 @@ def extend(model: Model, logs: Any, *, columns: Columns | None = None) -> Model:
     return replace(model, tasks=model.tasks + log.tasks, q=q, training=training)
 
 
-def warn(messages: Iterable[str]) -> list[str]:
-    messages = list(messages)
-    for message in messages:
-        warnings.warn(message, LogWarning, stacklevel=3)
-    return messages
-
-
 def fingerprint(task: Transitions) -> str:
     """Enough to recognise a task's rows again, in any order and from any file format."""
     rows = np.column_stack([task.rewards, task.features[:, 0]]).astype(np.float32)
@@ -155,6 +148,8 @@ def _check_settings(
         raise LogError(f"the method must be one of {', '.join(METHODS)}, not {quoted(method)}")
     if lam is not None and not 0 <= lam < np.inf:
         raise LogError(f"--lam must be a finite number of 0 or more, not {lam}")
+    if lam and method == "ols":
+        raise LogError("the method ols has no penalty, so it takes no --lam")
     if shared_mean is not None and not 0 < shared_mean < np.inf:
         raise LogError(f"--shared-mean must be a finite number above 0, not {shared_mean}")
     if isinstance(clip, tuple) and not -np.inf < clip[0] < clip[1] < np.inf:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from sfqi.logs.basis import BLOCK, Basis, Rbf
 from sfqi.logs.columns import Columns, label
-from sfqi.logs.errors import LogError, listing, quoted
+from sfqi.logs.errors import LogError, listing, quoted, warn
 from sfqi.logs.layout import mask_columns
 from sfqi.logs.limits import check_limit
 from sfqi.logs.log import action_mask
@@ -33,7 +33,7 @@ class Training:
     """
 
     method: str
-    lam: float | None
+    lam: float
     settings: dict[str, Any]
     status: str
     changes: list[float | None]
@@ -76,6 +76,8 @@ class Model:
         `states` is anything that `read_logs` takes, with a task column and the state variables.
         An action that is not allowed, or was never logged in the task, has a Q of NaN.
         """
+        if self.training.status == "diverged":
+            warn(["this model's fit diverged, so its values cannot be trusted"])
         frames = []
         columns = self.columns.with_changes(columns)
         for table in read_tables(states, columns, ("task", *self.variables)):

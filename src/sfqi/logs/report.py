@@ -9,14 +9,16 @@ import numpy as np
 from sfqi.logs.charts import line_chart
 from sfqi.logs.model import Model
 from sfqi.logs.writing import write_atomically
+from sfqi.tuning.stability import SPARSE_METHODS
 
 MOST_FEATURES = 200
 MOST_DIRECTIONS = 4
 MOST_LOADINGS = 6
+LEAST_SHARE = 0.005
 LOW_RANK = ("fl", "gl_fl", "gl_then_fl")
 DESCRIPTIONS = {
     "ols": "least squares, each task on its own",
-    "ridge": "ridge regression",
+    "ridge": "each task uses all features, with shrunken weights",
     "lasso": "each task keeps its own few features",
     "gl": "all tasks keep the same few features",
     "fl": "the tasks share a few learned directions",
@@ -48,6 +50,8 @@ def render(model: Model) -> str:
         model=model,
         training=training,
         descriptions=DESCRIPTIONS,
+        picked=training.method + ("+mean" if training.settings.get("shared_mean") else ""),
+        selects=training.method in SPARSE_METHODS,
         features=ranked_features(model)[:MOST_FEATURES],
         directions=_directions(model, names) if training.method in LOW_RANK else [],
         curve=line_chart(curve, log_x=True, mark=training.lam),
@@ -84,10 +88,10 @@ def _directions(model: Model, names: list[str]) -> list[dict[str, Any]]:
         if not weights.any():
             continue
         vectors, sizes, _ = np.linalg.svd(weights, full_matrices=False)
-        for k in np.flatnonzero(sizes > 1e-4 * sizes[0])[:MOST_DIRECTIONS]:
+        shares = sizes**2 / (sizes**2).sum()
+        for k in np.flatnonzero(shares >= LEAST_SHARE)[:MOST_DIRECTIONS]:
             largest = np.argsort(-np.abs(vectors[:, k]))[:MOST_LOADINGS]
             loadings = vectors[largest, k] * np.sign(vectors[largest[0], k])
             terms = zip((names[j] for j in model.q.support[largest]), loadings, strict=True)
-            share = sizes[k] ** 2 / (sizes**2).sum()
-            rows.append({"action": action, "rank": k + 1, "share": share, "terms": list(terms)})
+            rows.append({"action": action, "rank": k + 1, "share": shares[k], "terms": list(terms)})
     return rows

@@ -13,8 +13,8 @@ from sfqi.logs.errors import LogError, listing, quoted
 FLAGS = dict.fromkeys(("1", "true", "t", "yes", "y"), True) | dict.fromkeys(
     ("0", "false", "f", "no", "n", ""), False
 )
-# Beyond this, sums of squares overflow.
-LARGEST = 1e100
+# Beyond this, the solvers' products of squares overflow.
+LARGEST = 1e50
 
 
 class Table:
