@@ -9,7 +9,9 @@ import sfqi
 from sfqi.domains.chain_walk import ChainFeatures, ChainWalk
 
 SHARE = 0.01  # λ / λ_max
-GROUP_PEERS = ("adelie", "celer_kernel", "skglm", "celer", "cvxpy")
+GROUP_PEERS = ("adelie", "celer_kernel", "skglm", "cvxpy")
+# celer's public call is its kernel plus a slow set-up, so only the cold cases show it.
+COLD_PEERS = (*GROUP_PEERS, "celer")
 LASSO_PEERS = ("sklearn_lars", "sklearn_descent", *GROUP_PEERS)
 TRACE_PEERS = ("fista", "cvxpy")
 
@@ -62,8 +64,8 @@ def certify(problem: Problem) -> None:
 
 
 CASES = {
-    "group_cold_small": Case("group", 10, 15, 2981, 1, GROUP_PEERS, goal=20),
-    "group_cold": Case("group", 10, 15, 22026, 1, GROUP_PEERS, goal=20),
+    "group_cold_small": Case("group", 10, 15, 2981, 1, COLD_PEERS, goal=20),
+    "group_cold": Case("group", 10, 15, 22026, 1, COLD_PEERS, goal=20),
     "group_warm_small": Case("group", 10, 15, 2981, 30, GROUP_PEERS, goal=25),
     "group_warm": Case("group", 10, 15, 22026, 30, GROUP_PEERS, goal=25),
     "group_tall": Case("group", 32, 2000, 212, 30, GROUP_PEERS, goal=25),

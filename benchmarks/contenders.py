@@ -65,10 +65,8 @@ def block_norms(problem: Problem) -> np.ndarray:
 
 
 def celer(problem: Problem) -> Run:
-    from celer import GroupLasso, Lasso
+    from celer import GroupLasso
 
-    if problem.penalty == "lasso":
-        return by_task(problem, estimator_path(Lasso))
     return as_one_task(problem, estimator_path(lambda **k: GroupLasso(problem.n_tasks, **k)))
 
 
@@ -195,11 +193,12 @@ def cvxpy(problem: Problem) -> Run:
     x = problem.block_design
 
     def run(tol):
-        weights, y = cp.Variable((problem.n_features, problem.n_tasks)), cp.Parameter(x.shape[0])
-        loss = cp.sum_squares(y - x @ cp.vec(weights, order="C"))
-        model = cp.Problem(cp.Minimize(loss + problem.lam * norm(weights, problem.penalty, 0)))
+        weights = cp.Variable((problem.n_features, problem.n_tasks))
+        penalty = problem.lam * norm(weights, problem.penalty, 0)
         for targets in problem.sequence:
-            y.value = np.concatenate(targets)
+            # With the targets as a Parameter, CVXPY asks for 34 GB in the tall case.
+            loss = cp.sum_squares(np.concatenate(targets) - x @ cp.vec(weights, order="C"))
+            model = cp.Problem(cp.Minimize(loss + penalty))
             if problem.penalty == "trace":
                 model.solve(cp.SCS, eps=tol)
             else:

@@ -55,12 +55,19 @@ def measure(path: Path, solver: str, limit: float) -> dict:
     answers = (json.loads(line) for line in process.stdout if line.startswith("{"))
     while "exit" not in (answer := next(answers, {"exit": 1})):
         runs.append(answer)
-    if answer["exit"] not in (0, -signal.SIGPROF):
-        raise RuntimeError(f"{solver} failed with the exit code {answer['exit']}")
     if accurate := [run for run in runs if run["accurate"]]:
         status, run = "accurate", min(accurate, key=lambda run: sum(run["times"]))
     elif answer["exit"]:
-        return {"status": "limit", "seconds": limit, "tol": np.nan, "error": np.nan, "warm": np.nan}
+        status, seconds = (
+            ("limit", limit) if answer["exit"] == -signal.SIGPROF else ("crash", np.nan)
+        )
+        return {
+            "status": status,
+            "seconds": seconds,
+            "tol": np.nan,
+            "error": np.nan,
+            "warm": np.nan,
+        }
     else:
         status, run = "inaccurate", runs[-1]
     times = run["times"]
@@ -87,7 +94,7 @@ def race(name: str, solvers: list[str], patience: float) -> Iterator[dict]:
         for solver in filter(solvers.__contains__, (*OURS, *case.peers)):
             limit = min(max(10, 1.25 * case.goal * ours), max(1.5, 1.1 * best_peer))
             result = measure(path, solver, 600 if solver in OURS else patience * limit)
-            if solver == "sfqi":
+            if solver == "sfqi" and result["status"] == "accurate":
                 ours = result["seconds"]
             elif solver not in OURS and result["status"] == "accurate":
                 best_peer = min(best_peer, result["seconds"])

@@ -15,6 +15,8 @@ def number(value: float) -> str:
 
 
 def milliseconds(row: pd.Series) -> str:
+    if row.status == "crash":
+        return "crashed"
     prefix = {"accurate": "", "limit": "> ", "inaccurate": "missed after "}[row.status]
     return prefix + number(1000 * row.seconds)
 
@@ -29,7 +31,7 @@ def speed_tables(speed: pd.DataFrame) -> str:
             continue
         ours, line = rows.loc["sfqi"], {"Case": case}
         line["sfqi, ms"] = milliseconds(ours)
-        peers = rows[rows.index.isin(case.peers) & (rows.status != "inaccurate")]
+        peers = rows[rows.index.isin(case.peers) & rows.status.isin(["accurate", "limit"])]
         if len(peers):
             best = peers.loc[peers.seconds.idxmin()]
             line["Best peer, ms"] = f"{best.name} {milliseconds(best)}"

@@ -53,7 +53,7 @@ def one_task(seed: int) -> Iterator[tuple[str, float]]:
 
 def optimality(seed: int) -> Iterator[tuple[str, float]]:
     problem = gaussian([15] * 4, 10, seed)
-    for name, (form, penalty) in FORMS.items():
+    for name, (_, penalty) in FORMS.items():
         lam = SHARE * sfqi.lambda_max(*problem, penalty)
         reference = Reference(*problem, penalty, lam)
         yield f"optimum_{name}", final_error(SOLVERS["mtfl_gl"][penalty](*problem, lam), reference)
