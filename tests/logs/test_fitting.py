@@ -167,7 +167,7 @@ def test_a_new_task_is_fitted_and_the_old_ones_are_untouched(frame):
     assert extended.act("007", [0, 2]) == "heat" != extended.act("NA", [0, 2])
     with pytest.raises(LogError, match="already has the task '007'"):
         extend(extended, new)
-    with pytest.raises(LogError, match="row 0, column 'action': the model knows only"):
+    with pytest.raises(LogError, match="row 2, column 'action': the model knows only"):
         extend(model, new.assign(action="fan"))
 
 

@@ -23,7 +23,7 @@ class Page(HTMLParser):
 def test_the_page_is_whole_and_labels_stay_text(frame):
     frame = frame.rename(columns={"temp": f"f{MARKUP}", "next_temp": f"next_f{MARKUP}"})
     frame = frame.replace({"NA": f"t{MARKUP}", "heat": f"a{MARKUP}"})
-    page = Page(render(fit(frame, discount=0.5, method="fl")))
+    page = Page(render(fit(frame, discount=0.5, method="gl_fl")))
     assert not {"script", "img", "link"} & set(page.tags) and not {"src", "href"} & page.attributes
     assert {f"f{MARKUP}", f"t{MARKUP}", f"a{MARKUP}"} <= set(page.texts)
     assert {"Learned directions", "Resamples keeping it", "Sharing"} <= set(page.texts)
