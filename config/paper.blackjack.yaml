@@ -9,7 +9,7 @@ blackjack:
   episodes: [500, 1000, 2000, 5000]
   max_seeds: 5
   # Shares of the first iteration's largest useful lambda.
-  lam_shares: {low: 0.001, high: 1, count: 10}
+  lam_shares: {low: 0.001, high: 1, count: 7}
   # Per task and seed.
   evaluation_hands: 16000
   bias: mean

@@ -1,4 +1,4 @@
-"""The methods that the thesis describes and does not run, on the data of the papers' methods."""
+# The methods that the thesis describes and does not run, on the data of the papers' methods.
 
 BASELINES = config["baselines"]
 
@@ -6,6 +6,10 @@ BASELINES = config["baselines"]
 rule baselines_chain_walk:
     output:
         RESULTS + "/baselines/chain_walk_seed{seed}.csv",
+    log:
+        LOGS + "/baselines/chain_walk_seed{seed}.log",
+    conda:
+        ENV
     params:
         call=job(
             "baselines.score_chain_walk",
@@ -18,10 +22,6 @@ rule baselines_chain_walk:
                 **pick(CHAIN, ["n_rows", *FQI_KEYS]),
             ),
         ),
-    log:
-        LOGS + "/baselines/chain_walk_seed{seed}.log",
-    conda:
-        ENV
     shell:
         RUN
 
@@ -29,6 +29,10 @@ rule baselines_chain_walk:
 rule baselines_blackjack:
     output:
         RESULTS + "/baselines/blackjack_seed{seed}.csv",
+    log:
+        LOGS + "/baselines/blackjack_seed{seed}.log",
+    conda:
+        ENV
     params:
         call=job(
             "baselines.score_blackjack",
@@ -39,10 +43,6 @@ rule baselines_blackjack:
                 **pick(BASELINES, ["step_power", "exploration", "trace_decay"]),
             ),
         ),
-    log:
-        LOGS + "/baselines/blackjack_seed{seed}.log",
-    conda:
-        ENV
     shell:
         RUN
 
@@ -54,12 +54,12 @@ rule baselines_table:
         expand(rules.baselines_blackjack.output[0], seed=seeds(config["blackjack"]["max_seeds"])),
     output:
         RESULTS + "/tables/fig_baselines.csv",
-    params:
-        call=job("baselines_tables.summarise"),
     log:
         LOGS + "/baselines/table.log",
     conda:
         ENV
+    params:
+        call=job("baselines_tables.summarise"),
     shell:
         RUN
 

@@ -1,4 +1,4 @@
-"""The talk's blackjack experiment, and the strategy charts."""
+# The talk's blackjack experiment, and the strategy charts.
 
 BLACKJACK = config["blackjack"]
 
@@ -11,6 +11,10 @@ def blackjack_game(variant):
 rule blackjack_fit:
     output:
         RESULTS + "/blackjack/{variant}_seed{seed}.csv",
+    log:
+        LOGS + "/blackjack/{variant}_seed{seed}.log",
+    conda:
+        ENV
     params:
         call=job(
             "blackjack.score_fits",
@@ -21,10 +25,6 @@ rule blackjack_fit:
                 **pick(BLACKJACK, ["methods", "episodes", "evaluation_hands", *FQI_KEYS]),
             ),
         ),
-    log:
-        LOGS + "/blackjack/{variant}_seed{seed}.log",
-    conda:
-        ENV
     shell:
         RUN
 
@@ -40,12 +40,12 @@ rule blackjack_table:
         RESULTS + "/tables/fig_blackjack.csv",
         RESULTS + "/tables/fig_blackjack_seeds.csv",
         RESULTS + "/tables/fig_strategy.csv",
-    params:
-        call=job("blackjack_tables.summarise"),
     log:
         LOGS + "/blackjack/table.log",
     conda:
         ENV
+    params:
+        call=job("blackjack_tables.summarise"),
     shell:
         RUN
 

@@ -1,4 +1,4 @@
-"""The notebooks, executed into pages."""
+# The notebooks, executed into pages.
 
 import re
 
@@ -20,13 +20,13 @@ rule execute_notebook:
         "workflow/notebooks/{name}.ipynb",
     output:
         RESULTS + "/notebooks/{name}.html",
-    params:
-        call=job("notebooks.execute"),
-        code=notebook_code,
     log:
         LOGS + "/notebooks/{name}.log",
     conda:
         ENV
+    params:
+        call=job("notebooks.execute"),
+        code=notebook_code,
     shell:
         RUN
 

@@ -10,7 +10,7 @@ from sfqi.rl.batch import Batch
 from sfqi.rl.transitions import Transitions
 
 STATES = np.eye(4)
-# Left or right along four states. Right from the last one pays 1 and ends; left from the first, 0.2.
+# Left or right along four states. Leaving on the right pays 1, and on the left 0.2.
 OPTIMAL = np.array([[0.2, 0.8**3], [0.8**4, 0.8**2], [0.8**3, 0.8], [0.8**2, 1.0]])
 
 

@@ -139,7 +139,7 @@ def _play(
         start = 0
         while start == 0 or size - start > reserve:
             # With no peek, the dealer's second card may as well be drawn after the player's turn.
-            up_card, player, dealt = cards[start], np.int64(EMPTY), start + 1
+            up_card, player, dealt = cards[start], EMPTY, start + 1
             dealer, luck = _draw(player, up_card, shares[start], values[0, EMPTY], with_card)
             for held in range(1, 3):
                 player, gain = _draw(

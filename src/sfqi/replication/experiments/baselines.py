@@ -119,7 +119,7 @@ def score_chain_walk(
     chain = ChainWalk(**walk)
     sample = chain.sample(n_tasks, n_rows, seed)
     judges = [ChainJudge(chain, sample, ChainFeatures(k, seed)) for k in log_noise]
-    references = [("random", {}, judges[0].random_regrets)]
+    references: list[tuple[str, Row, np.ndarray]] = [("random", {}, judges[0].random_regrets)]
     if chain.discount < 1:  # otherwise the infinite-horizon values need not exist
         for method, q in _exact(_chain_mdp(judges[0], t) for t in range(n_tasks)).items():
             references.append((method, {}, judges[0].policy_regrets(q.argmax(axis=2))))

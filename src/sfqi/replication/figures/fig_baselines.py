@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sfqi.replication.figures.fig_blackjack import OPTIMAL, label_episodes
+from sfqi.replication.figures.fig_blackjack import OPTIMAL, label_episodes, line_style
 from sfqi.replication.figures.style import (
     BLACK,
     GREY,
@@ -49,12 +49,12 @@ def _chain_walk(axes: Axes, table: pd.DataFrame) -> None:
     names = [BATCH.get(method) or method_style(method)["label"] for method in order]
     axes.set_yticks(range(len(order)), names)
     axes.set(title="Chain walk", xlabel="Regret", ylim=(len(order) - 0.5, -0.5))
-    axes.legend(loc="upper right")
+    axes.legend(loc="upper right", frameon=True, framealpha=1)
 
 
 def _blackjack(axes: Axes, table: pd.DataFrame) -> None:
     for method, line in table[table["method"] != "q_iteration"].groupby("method"):
-        style = OPTIMAL if method == "policy_iteration" else method_style(str(method))
+        style = OPTIMAL if method == "policy_iteration" else line_style(str(method))
         if method in ONLINE:
             label, colour, marker = ONLINE[method]
             style = {"label": label, "color": colour, "marker": marker, "linestyle": "--"}

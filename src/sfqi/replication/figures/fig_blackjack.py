@@ -16,6 +16,11 @@ OPTIMAL: dict[str, Any] = {
 }
 
 
+def line_style(method: str) -> dict[str, Any]:
+    # GL-FQI and LASSO-FQI can coincide, so the one that is drawn first is made wider.
+    return method_style(method) | ({"linewidth": 2.6, "markersize": 6.5} if method == "gl" else {})
+
+
 def label_episodes(axes: Axes, episodes: pd.Series) -> None:
     axes.set(xscale="log", xlabel="Episodes per task")
     sizes = sorted(set(episodes))
@@ -27,7 +32,7 @@ def draw(table: pd.DataFrame) -> Figure:
     figure, all_axes = panels(1, 2, height=2.6, sharey=True)
     for axes, (variant, title) in zip(all_axes, TITLES.items(), strict=True):
         for method, line in table[table["variant"] == variant].groupby("method"):
-            style = OPTIMAL if method == "optimal" else method_style(str(method))
+            style = OPTIMAL if method == "optimal" else line_style(str(method))
             columns = (line[name] for name in ("episodes", "house_edge", "ci_low", "ci_high"))
             curve(axes, *columns, **style)
         axes.set_title(title)

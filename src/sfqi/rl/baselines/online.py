@@ -1,4 +1,4 @@
-"""Q-learning, SARSA(0) and SARSA(λ) (thesis Algorithms 2.3 to 2.5).
+"""Q-learning, SARSA(0) and SARSA(λ) (thesis Algorithms 2.3 to 2.5, and 2.9).
 
 Many independent learners run side by side, one per lane of the environment, so that a whole grid of
 tasks and settings costs one pass of NumPy calls. Q is linear in binary features; a table is the
