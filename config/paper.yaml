@@ -39,7 +39,7 @@ sensitivity:
     - {rotated: false, methods: [lasso, gl], n_tasks: [3, 10], log_noise: [2, 6]}
     - {rotated: false, methods: [gl], n_tasks: [7], log_noise: [2, 6, 8]}
     - {rotated: true, methods: [gl, fl], n_tasks: [3, 10], log_noise: [2, 6]}
-  lams: {low: 0.001, high: 10, count: 9}
+  lams: {low: 0.03162, high: 10, count: 6}
 
 # `snakemake verify` accepts a number within absolute + relative * |committed|. No tables means all.
 verify: {absolute: 0.001, relative: 0.01, tables: []}

@@ -31,15 +31,13 @@ def as_floats(values: ArrayLike, name: str, dimensions: int) -> Array:
         raise ValueError(f"{name} must hold real numbers: {error}") from None
     if array.ndim != dimensions:
         raise ValueError(f"{name} must have {dimensions} dimension(s), not shape {array.shape}")
-    flat = array.ravel()
-    with np.errstate(all="ignore"):
-        squares = flat @ flat
-    if not SMALLEST**2 < squares < LARGEST**2 and flat.any():
-        if not np.isfinite(flat).all():
-            raise ValueError(f"{name} contains {'NaN' if np.isnan(flat).any() else 'infinity'}")
+    squares = np.vdot(array, array)
+    if not SMALLEST**2 < squares < LARGEST**2 and array.any():
+        if not np.isfinite(array).all():
+            raise ValueError(f"{name} contains {'NaN' if np.isnan(array).any() else 'infinity'}")
         if squares > 1:
             raise ValueError(f"{name} has a norm above {LARGEST:g}: rescale it")
-        if np.abs(flat).max() < SMALLEST**2:
+        if np.abs(array).max() < SMALLEST**2:
             raise ValueError(f"{name} has only values below {SMALLEST**2:g}: rescale it")
     return array
 
@@ -92,7 +90,7 @@ def as_feature_indices(features: ArrayLike | None, n_features: int, name: str) -
     """Return sorted indices from indices or a boolean mask."""
     chosen = np.asarray([] if features is None else features)
     if chosen.dtype == bool and chosen.shape == (n_features,):
-        return np.flatnonzero(chosen)
+        return np.arraynonzero(chosen)
     if chosen.size and not (
         chosen.dtype.kind in "iu" and chosen.min() >= 0 and chosen.max() < n_features
     ):

@@ -62,7 +62,7 @@ class TaskReduction:
     def reduce(self, targets: Array) -> tuple[Array, Array]:
         """The reduced targets, and their coordinates in the basis that was projected out."""
         targets = targets * self.roots
-        coordinates = targets @ self.basis
+        coordinates = targets.dot(self.basis)
         if self.basis.size:
             targets = targets - self.basis @ coordinates
             if targets @ targets <= ROUNDING**2 * (coordinates @ coordinates):

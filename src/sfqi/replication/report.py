@@ -32,7 +32,7 @@ def fixed(value: object, digits: int = 2) -> str:
         return "yes" if value else "no"
     if not isinstance(value, float | np.floating):
         return escape(value)
-    if 0 < abs(value) < 10.0 ** -(digits + 1):
+    if 0 < abs(float(value)) < 10.0 ** -(digits + 1):
         mantissa, exponent = f"{value:.1e}".split("e")
         return rf"\ensuremath{{{mantissa}\cdot 10^{{{int(exponent)}}}}}"
     return rf"\ensuremath{{{value:.{digits}f}}}"

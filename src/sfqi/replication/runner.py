@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import gc
 import io
 import json
 import os
@@ -59,6 +60,8 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    # Imports make many objects and no garbage: collecting less often shortens a job's start.
+    gc.set_threshold(200_000)
     main()
     # Everything is written. Tearing Numba down would add a fifth to a short job's time.
     print(end="", flush=True)

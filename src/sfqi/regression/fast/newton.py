@@ -11,15 +11,23 @@ The kernels share a file because Numba's cache misses changes in other files. Th
 loops because array expressions take several times longer to compile.
 """
 
+from typing import Any
+
 import numpy as np
-from numba import njit
+from llvmlite.binding import add_symbol
+from numba import njit, types
+from numba.extending import get_cython_function_address
 
 from sfqi.regression.arrays import Array
 
-OPTIONS = {"cache": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
-kernel = njit(**OPTIONS)
+OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+kernel = njit(cache=True, **OPTIONS)
 # For kernels that allocate nothing. Counting references to rows costs more than their arithmetic.
-leaf = njit(**OPTIONS, _nrt=False)
+leaf = njit(cache=True, **OPTIONS | {"_nrt": False})
+
+# Linked by name, since Numba cannot cache a kernel that holds an address.
+add_symbol("sfqi_dsyrk", get_cython_function_address("scipy.linalg.cython_blas", "dsyrk"))
+_syrk = types.ExternalFunction("sfqi_dsyrk", types.void(*[types.voidptr] * 10))
 
 
 @leaf
@@ -196,8 +204,19 @@ def _choose(eta: Array, norms: Array, room: int) -> Array:
 
 @kernel
 def _damped_gram(matrix: Array) -> Array:
-    gram = np.dot(matrix.T, matrix)
-    for k in range(len(gram)):
+    """MᵀM by BLAS's symmetric product, which takes half the time of Numba's `np.dot`."""
+    n_rows, count = matrix.shape
+    gram = np.empty((count, count))
+    flags, sizes, scales = np.empty(2, np.uint8), np.empty(3, np.int32), np.zeros(2)
+    flags[0], flags[1], scales[0] = ord("U"), ord("N"), 1.0
+    sizes[0], sizes[1], sizes[2] = count, n_rows, max(count, 1)
+    _syrk(
+        flags.ctypes, flags[1:].ctypes, sizes.ctypes, sizes[1:].ctypes, scales.ctypes,
+        matrix.ctypes, sizes[2:].ctypes, scales[1:].ctypes, gram.ctypes, sizes[2:].ctypes,
+    )  # fmt: skip
+    for k in range(count):
+        for j in range(k):
+            gram[j, k] = gram[k, j]
         # Duplicated columns, and more features than rows, make it singular.
         gram[k, k] = gram[k, k] * (1 + 1e-10) + 1e-150
     return gram
@@ -263,14 +282,21 @@ def solve_variational(
     factors = np.empty((len(matrix), longest))
     eta = _start(matrix, offsets, targets, mu, eta)
     value, dual = _evaluate(matrix, offsets, targets, mu, eta, factors)
-    step, stalls = 0, 0
+    step, stalls, rescaled = 0, 0, False
     while True:
         slopes, norms = _correlate(matrix, offsets, dual)
         gap, largest, n_active = _gap(mu * _dot(dual, dual, len(dual)), eta, norms)
         if gap <= tol or step >= steps or stalls > 3:
             break
-        step += 1
-        chosen = _choose(eta, norms, min(max(40, n_active // 2), max(8, len(matrix) // 2)))
+        if n_active and not rescaled:
+            # One step of the thesis's alternation is cheap, and adapts a warm start's scale.
+            for j in range(count):
+                eta[j] *= norms[j]
+            value, dual = _evaluate(matrix, offsets, targets, mu, eta, factors)
+            rescaled = True
+            continue
+        step, rescaled = step + 1, True
+        chosen = _choose(eta, norms, min(max(25, n_active // 3), max(8, len(matrix) // 2)))
         hessian = _hessian(matrix, offsets, factors, slopes, chosen)
         start, descent, bold = np.empty(len(chosen)), np.empty(len(chosen)), np.empty(len(chosen))
         for k in range(len(chosen)):
@@ -278,7 +304,7 @@ def solve_variational(
             start[k], descent[k] = eta[chosen[k]], norm**2 - 1
             # Newton's step for 1/‖g‖ = 1 is exact for orthogonal features, where the step for
             # ‖g‖² = 1 can only grow η by half. Use the latter where the former does not descend.
-            bold[k] = 2 * norm**2 * (norm - 1) if norm > 1 else descent[k]
+            bold[k] = 2 * norm**2 * (norm - 1)
         goal, slope = start, 0.0
         for attempt in range(2):
             goal = _nonnegative_step(hessian, descent if attempt else bold, start)

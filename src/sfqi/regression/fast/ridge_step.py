@@ -12,12 +12,13 @@ from sfqi.regression.design import Design, Loss, design_of
 
 # The side of the largest matrix that is decomposed: about a minute and 2 GB.
 LARGEST_SIDE = 8000
+LARGEST_COPY = 20_000
 
 
-class RotatedSparse(SparseBlock):
-    """UᵀX for a wide sparse X, left as a product."""
+class RotatedBlock(SparseBlock):
+    """UᵀX, left as a product because X is sparse or too large to copy."""
 
-    def __init__(self, block: SparseBlock, rotation: Array) -> None:
+    def __init__(self, block: Block, rotation: Array) -> None:
         self.block, self.rotation = block, rotation
         self.shape = (rotation.shape[1], block.shape[1])
 
@@ -59,8 +60,8 @@ class RidgeStep:
             values, vectors = values[kept], vectors[:, kept]
             if not is_wide:
                 blocks.append(DenseBlock(np.ascontiguousarray((vectors * np.sqrt(values)).T)))
-            elif isinstance(block, SparseBlock):
-                blocks.append(RotatedSparse(block, vectors))
+            elif isinstance(block, SparseBlock) or block.matrix.size > LARGEST_COPY:
+                blocks.append(RotatedBlock(block, vectors))
             else:
                 blocks.append(DenseBlock(vectors.T @ block.matrix))
             self.rotations.append(vectors if is_wide else None)

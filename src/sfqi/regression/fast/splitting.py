@@ -118,7 +118,10 @@ class RowSpaceSolver:
     """The trace norm in the span of the rows, where its solution lies, for d ≫ Σ n_t."""
 
     def __init__(self, design: Design, terms: Terms, shared_mean: float | None) -> None:
-        self.basis, coordinates = np.linalg.qr(design.columns(slice(None)).T)
+        from scipy.linalg import qr
+
+        rows_as_columns = design.columns(slice(None)).T
+        self.basis, coordinates = qr(rows_as_columns, overwrite_a=True, mode="economic")
         self.design = design_of([DenseBlock(coordinates.T[rows].copy()) for rows in design.rows])
         self.solver: Solver = SplittingSolver(self.design, terms, shared_mean)
 

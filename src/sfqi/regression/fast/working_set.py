@@ -60,9 +60,7 @@ class GroupSolver:
         active = int(np.count_nonzero(self.eta))
         if self.longest > SHORT_TASK:
             return max(50, active)
-        return max(
-            500, active, min(30_000 // max(self.design.n_rows, 1), self.design.n_features // 20)
-        )
+        return max(250, active, 8000 // max(self.design.n_rows, 1), self.design.n_features // 40)
 
     def _set_pool(self, pool: Array) -> None:
         active = self.eta > 0
@@ -88,7 +86,7 @@ class GroupSolver:
         rough = not self.eta.any() and len(self.pool) < self.design.n_features
         iterations = 0
         while True:
-            tol = max(0.1 if rough else 0, stopping.tol / 2)
+            tol = max(0.5 if rough else 0, stopping.tol / 2)
             improve = self._descend if self.columns is None else self._newton
             steps, certificate, missing = improve(loss, lam, tol, limit - iterations)
             iterations += steps

@@ -60,8 +60,9 @@ def curve(
 
 def legend(figure: Figure, all_axes: Sequence[Axes] | Array, columns: int = 4) -> None:
     """One legend above all panels, with each label once."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in all_axes:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
-    figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=columns)
+    place: Any = "outside upper center"
+    figure.legend(entries.values(), entries.keys(), loc=place, ncols=columns)
