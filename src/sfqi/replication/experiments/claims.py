@@ -66,8 +66,8 @@ def verdicts(inputs: list[Path]) -> tuple[list[dict], list[dict]]:
 
 def sensitivity(inputs: list[Path]) -> list[dict]:
     """The chain walk's claims under each setting, with the part that decides each."""
-    rows = []
-    for setting, scores in pd.read_csv(inputs[0]).groupby("setting", sort=False):
+    rows, settings = [], pd.read_csv(inputs[0]).groupby("setting")
+    for setting, scores in sorted(settings, key=lambda group: group[0] != "reference"):
         rotated = scores["rotated"].astype(bool)
         for claim, parts in chain_walk_parts(scores[~rotated], scores[rotated]).items():
             part = deciding_part(parts)

@@ -1,5 +1,7 @@
 """Measured weight errors against the theorems' rates, the λ rules' margins, negative transfer."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -25,7 +27,7 @@ THEOREMS = {
     "talk_group": ("Group, talk", r"\tilde{s}\,(1 + \log^2 d\,/\sqrt{T})\,/\,n"),
     "trace": ("Trace norm", r"s^*(1 + d/T)\,/\,n"),
 }
-SWEEPS = {
+SWEEPS: dict[str, dict[str, Any]] = {
     "n_rows": {"label": "$n$ varies", "color": BLACK, "marker": "x"},
     "n_features": {"label": "$d$ varies", "color": ORANGE, "marker": "v"},
     "n_tasks": {"label": "$T$ varies", "color": SKY, "marker": "^"},

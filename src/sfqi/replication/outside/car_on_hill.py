@@ -16,6 +16,7 @@ from sfqi.logs.columns import Columns
 from sfqi.logs.log import read_logs
 from sfqi.logs.model import Model
 from sfqi.replication.outside.files import STATE
+from sfqi.tuning.folds import assign_folds
 
 DISCOUNT = 0.95
 # An episode's only reward is its last, so no value lies outside these bounds.
@@ -44,10 +45,7 @@ def validate(
     log = read_logs(frame, Columns(rename=RENAME))
     tasks = Basis.learn(log, basis).transitions(log)
     rng = np.random.default_rng(0)
-    episodes = [np.unique(task.episodes, return_inverse=True)[1] for task in tasks]
-    pairs = [
-        (t, rng.permutation(e.max() + 1)[e] % folds) for t, e in zip(tasks, episodes, strict=True)
-    ]
+    pairs = [(task, assign_folds(task, folds, rng)) for task in tasks]
     errors = []
     for fold in range(folds):
         training = [task.take(np.flatnonzero(where != fold)) for task, where in pairs]

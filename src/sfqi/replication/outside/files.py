@@ -1,9 +1,10 @@
 """The outside data sets as tables, from their publishers' files or from CSV."""
 
 import pickle
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -26,12 +27,11 @@ def read_school(folder: Path) -> pd.DataFrame:
     columns = ["task", *SCHOOL_FEATURES, "y"]
     if (folder / "school.csv").exists():
         return _read_csv(folder / "school.csv", columns)
-    cells = loadmat(_upstream(folder, "school.mat", "school.csv", MALSAR))
-    schools = [
-        np.column_stack([np.full(len(design), task), design, scores])
-        for task, (design, scores) in enumerate(zip(cells["X"].flat, cells["Y"].flat, strict=True))
-    ]
-    return pd.DataFrame(np.vstack(schools), columns=columns, dtype=float)
+    with _reading(_upstream(folder, "school.mat", "school.csv", MALSAR)) as file:
+        cells = loadmat(file)
+        schools = enumerate(zip(cells["X"].flat, cells["Y"].flat, strict=True))
+        rows = [np.column_stack([np.full(len(x), task), x, y]) for task, (x, y) in schools]
+        return pd.DataFrame(np.vstack(rows), columns=columns, dtype=float)
 
 
 def read_school_splits(folder: Path, n_pupils: int) -> pd.DataFrame:
@@ -44,7 +44,8 @@ def read_school_splits(folder: Path, n_pupils: int) -> pd.DataFrame:
     training = {}
     for number, name in enumerate(SPLITS, 1):
         path = _upstream(folder, f"school_{number}_indexes.mat", "school_splits.csv", PYMTL)
-        training[name] = np.isin(np.arange(1, n_pupils + 1), loadmat(path)["tr"])
+        with _reading(path) as file:
+            training[name] = np.isin(np.arange(1, n_pupils + 1), loadmat(file)["tr"])
     return pd.DataFrame(training, dtype=int)
 
 
@@ -55,7 +56,7 @@ def read_car_logs(folder: Path) -> pd.DataFrame:
         return _scored_cars(folder / name, TRANSITION)
     rows = []
     for task, car in enumerate(CARS):
-        with _car_file(folder, "dataset_{}.pkl", car, name).open("rb") as file:
+        with _reading(_car_file(folder, "dataset_{}.pkl", car, name)) as file:
             rows += [np.hstack([task, *step]) for step in ArrayUnpickler(file).load()]
     return _with_labels(pd.DataFrame(rows, columns=["task", *TRANSITION]))
 
@@ -65,7 +66,10 @@ def read_car_optimum(folder: Path) -> pd.DataFrame:
     name = "car_on_hill_qstar.csv"
     if (folder / name).exists():
         return _scored_cars(folder / name, [*STATE, "action", "q_star"])
-    values = [np.load(_car_file(folder, "test_q_{}.npy", car, name)) for car in CARS]
+    values = []
+    for car in CARS:
+        with _reading(_car_file(folder, "test_q_{}.npy", car, name)) as file:
+            values.append(np.load(file).reshape(200))
     axes = [range(len(CARS)), (0, 1), np.linspace(-1, 1, 10), np.linspace(-3, 3, 10)]
     points = pd.MultiIndex.from_product(axes, names=["task", "action", *STATE])
     return pd.DataFrame({"q_star": np.ravel(values)}, points).reset_index()
@@ -80,6 +84,16 @@ class ArrayUnpickler(pickle.Unpickler):
         if name in ("_reconstruct", "scalar") and module.endswith("core.multiarray"):
             return super().find_class("numpy._core.multiarray", name)
         raise pickle.UnpicklingError(f"a log holds only numbers and arrays, not {module}.{name}")
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[BinaryIO]:
+    """The open file. Each format's reader has errors of its own, and none names the file."""
+    try:
+        with path.open("rb") as file:
+            yield file
+    except Exception as error:
+        raise ValueError(f"{path} is not as docs/outside-data.md describes: {error}") from None
 
 
 def _upstream(folder: Path, name: str, csv_name: str, source: str) -> Path:
@@ -110,10 +124,8 @@ def _with_labels(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _read_csv(path: Path, columns: Sequence[str]) -> pd.DataFrame:
-    try:
-        table = pd.read_csv(path, usecols=columns, dtype=float)[list(columns)]
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}. docs/outside-data.md lists its columns.") from None
+    with _reading(path) as file:
+        table = pd.read_csv(file, usecols=columns, dtype=float)[list(columns)]
     if not np.isfinite(table).all(axis=None):
         raise ValueError(f"{path} has an empty or infinite cell")
     return table
