@@ -1,13 +1,16 @@
-"""The audit against CVXPY, and the comparison of the thesis's algorithms."""
+# The audit against CVXPY, and the comparison of the thesis's algorithms.
 
 
-def solver_claim_seeds(wildcards):
-    return dict(seeds=list(seeds(config["solver_claims"]["max_seeds"])))
+CLAIM_SEEDS = list(seeds(config["solver_claims"]["max_seeds"]))
 
 
 rule audit_cases:
     output:
         RESULTS + "/tables/audit.csv",
+    log:
+        LOGS + "/solvers/audit.log",
+    conda:
+        ENV
     params:
         call=job(
             "audit.audit",
@@ -18,10 +21,6 @@ rule audit_cases:
                 thesis_shares=config["audit"]["thesis_shares"],
             ),
         ),
-    log:
-        LOGS + "/solvers/audit.log",
-    conda:
-        ENV
     shell:
         RUN
 
@@ -32,12 +31,12 @@ rule audit_gate:
         table_files("audit"),
     output:
         RESULTS + "/audit.passed",
-    params:
-        call=job("audit.gate"),
     log:
         LOGS + "/solvers/audit_gate.log",
     conda:
         ENV
+    params:
+        call=job("audit.gate"),
     shell:
         RUN
 
@@ -51,12 +50,12 @@ rule audit:
 rule solver_errors:
     output:
         RESULTS + "/tables/solver_claims.csv",
-    params:
-        call=job("solvers.solver_claims", solver_claim_seeds),
     log:
         LOGS + "/solvers/solver_claims.log",
     conda:
         ENV
+    params:
+        call=job("solvers.solver_claims", lambda w: dict(seeds=CLAIM_SEEDS)),
     shell:
         RUN
 
@@ -64,12 +63,12 @@ rule solver_errors:
 rule solver_iteration_times:
     output:
         RESULTS + "/tables/iteration_times.csv",
-    params:
-        call=job("solvers.iteration_times", solver_claim_seeds),
     log:
         LOGS + "/solvers/iteration_times.log",
     conda:
         ENV
+    params:
+        call=job("solvers.iteration_times", lambda w: dict(seeds=CLAIM_SEEDS)),
     shell:
         RUN
 
@@ -77,12 +76,12 @@ rule solver_iteration_times:
 rule solver_convergence:
     output:
         RESULTS + "/tables/fig_solvers.csv",
-    params:
-        call=job("solvers.convergence", lambda w: config["fig_solvers"]),
     log:
         LOGS + "/solvers/convergence.log",
     conda:
         ENV
+    params:
+        call=job("solvers.convergence", lambda w: config["fig_solvers"]),
     shell:
         RUN
 
