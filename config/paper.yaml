@@ -25,8 +25,12 @@ fig_6_4:
   methods: [lasso, gl, fl]
   n_tasks: [3, 10]
   log_noise: [2, 4, 6, 8]
-  many_tasks: {n_tasks: [100, 200], log_noise: [2, 4, 6], max_seeds: 3}
   lams: {low: 0.001, high: 10, count: 9}
+  many_tasks:
+    n_tasks: [100, 200]
+    log_noise: [2, 4, 6]
+    lams: {low: 0.001, high: 10, count: 5}
+    max_seeds: 3
 
 sensitivity:
   max_seeds: 10

@@ -13,17 +13,26 @@ def pick(settings, keys):
     return {key: settings[key] for key in keys}
 
 
-def chain_fits(wildcards):
+def chain_grids(wildcards):
     experiment = config[wildcards.experiment]
-    grids = [experiment, *filter(None, [experiment.get("many_tasks")])]
+    return [experiment, *filter(None, [experiment.get("many_tasks")])]
+
+
+def chain_lams(wildcards):
+    grids = chain_grids(wildcards)
+    grid, *_ = [grid for grid in grids if int(wildcards.n_tasks) in grid["n_tasks"]] or grids
+    return log_grid(**grid["lams"])
+
+
+def chain_fits(wildcards):
     return sorted(
         {
             path
-            for grid in grids
+            for grid in chain_grids(wildcards)
             for path in expand(
                 rules.chain_fit.output[0],
                 experiment=wildcards.experiment,
-                method=experiment["methods"],
+                method=config[wildcards.experiment]["methods"],
                 n_tasks=grid["n_tasks"],
                 log_noise=grid["log_noise"],
                 seed=seeds(grid.get("max_seeds")),
@@ -55,6 +64,10 @@ def sensitivity_settings(wildcards):
 rule chain_batch:
     output:
         RESULTS + "/chain_walk/T{n_tasks}_seed{seed}.npz",
+    log:
+        LOGS + "/chain_walk/T{n_tasks}_seed{seed}.log",
+    conda:
+        ENV
     params:
         call=job(
             "chain_walk.draw_batch",
@@ -65,10 +78,6 @@ rule chain_batch:
                 seed=int(w.seed),
             ),
         ),
-    log:
-        LOGS + "/chain_walk/T{n_tasks}_seed{seed}.log",
-    conda:
-        ENV
     shell:
         RUN
 
@@ -78,6 +87,10 @@ rule chain_fit:
         rules.chain_batch.output,
     output:
         RESULTS + "/{experiment,fig_6_[14]}/{method}/T{n_tasks}_k{log_noise}_seed{seed}.csv",
+    log:
+        LOGS + "/{experiment}/{method}/T{n_tasks}_k{log_noise}_seed{seed}.log",
+    conda:
+        ENV
     params:
         call=job(
             "chain_walk.fit_batch",
@@ -87,14 +100,10 @@ rule chain_fit:
                 log_noise=int(w.log_noise),
                 rotated=w.experiment == "fig_6_4",
                 seed=int(w.seed),
-                lams=log_grid(**config[w.experiment]["lams"]),
+                lams=chain_lams(w),
                 **pick(CHAIN, FQI_KEYS),
             ),
         ),
-    log:
-        LOGS + "/{experiment}/{method}/T{n_tasks}_k{log_noise}_seed{seed}.log",
-    conda:
-        ENV
     shell:
         RUN
 
@@ -105,12 +114,12 @@ rule chain_table:
     output:
         RESULTS + "/tables/{experiment,fig_6_[14]}.csv",
         RESULTS + "/tables/{experiment,fig_6_[14]}_seeds.csv",
-    params:
-        call=job("chain_tables.summarise"),
     log:
         LOGS + "/{experiment}/table.log",
     conda:
         ENV
+    params:
+        call=job("chain_tables.summarise"),
     shell:
         RUN
 
@@ -118,12 +127,12 @@ rule chain_table:
 rule sensitivity_fit:
     output:
         RESULTS + "/sensitivity/{setting}/seed{seed}.csv",
-    params:
-        call=job("chain_walk.score_setting", sensitivity_settings),
     log:
         LOGS + "/sensitivity/{setting}/seed{seed}.log",
     conda:
         ENV
+    params:
+        call=job("chain_walk.score_setting", sensitivity_settings),
     shell:
         RUN
 
@@ -137,12 +146,12 @@ rule sensitivity_scores:
         ),
     output:
         RESULTS + "/tables/sensitivity_seeds.csv",
-    params:
-        call=job("chain_tables.summarise_settings"),
     log:
         LOGS + "/sensitivity/scores.log",
     conda:
         ENV
+    params:
+        call=job("chain_tables.summarise_settings"),
     shell:
         RUN
 

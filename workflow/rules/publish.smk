@@ -36,16 +36,16 @@ for name in FIGURES:
                 )
                 for path in figure_files(name)
             ],
+        log:
+            f"{LOGS}/figures/{name}.log",
+        conda:
+            ENV
         params:
             call=job(
                 "figures.render.render",
                 lambda w, name=name: dict(name=name, formats=FORMATS),
                 package="sfqi.replication",
             ),
-        log:
-            f"{LOGS}/figures/{name}.log",
-        conda:
-            ENV
         shell:
             RUN
 
@@ -70,12 +70,12 @@ rule paper_source:
         RESULTS + "/audit.passed",
     output:
         RESULTS + "/replication.tex",
-    params:
-        call=job("report.write_source", lambda w: dict(config=config), package="sfqi.replication"),
     log:
         LOGS + "/paper_source.log",
     conda:
         ENV
+    params:
+        call=job("report.write_source", lambda w: dict(config=config), package="sfqi.replication"),
     shell:
         RUN
 
@@ -86,12 +86,12 @@ rule paper:
         expand(REPORTS + "/figures/{name}.pdf", name=FIGURES),
     output:
         report(REPORTS + "/replication.pdf", category="Paper", labels={"file": "replication.pdf"}),
-    params:
-        call=job("report.typeset", package="sfqi.replication"),
     log:
         LOGS + "/paper.log",
     conda:
         ENV
+    params:
+        call=job("report.typeset", package="sfqi.replication"),
     shell:
         RUN
 
@@ -99,14 +99,14 @@ rule paper:
 rule verify:
     input:
         expand(RESULTS + "/tables/{name}.csv", name=config["verify"]["tables"] or TABLES),
-    params:
-        committed=REPORTS + "/tables",
-        absolute=config["verify"]["absolute"],
-        relative=config["verify"]["relative"],
     log:
         LOGS + "/verify.log",
     conda:
         ENV
+    params:
+        committed=REPORTS + "/tables",
+        absolute=config["verify"]["absolute"],
+        relative=config["verify"]["relative"],
     shell:
         "{PYTHON} -m sfqi.replication.verify {input:q} --committed {params.committed:q}"
         " --absolute {params.absolute} --relative {params.relative} 2>&1 | tee {log:q}"

@@ -62,6 +62,7 @@ properties:
         properties:
           n_tasks: {type: array, items: {$ref: "#/$defs/count"}}
           log_noise: {$ref: "#/$defs/rotated_log_noise"}
+          lams: {$ref: "#/$defs/lams"}
           max_seeds: {$ref: "#/$defs/count"}
   sensitivity:
     type: object

@@ -56,7 +56,11 @@ class TaskReduction:
         projected = self.basis @ loadings
         np.subtract(columns, projected, out=projected)
         left = np.einsum("ij,ij->j", projected, projected)
-        projected[:, left <= (10 * ROUNDING) ** 2 * (loadings**2).sum(axis=0)] = 0
+        removed = (loadings**2).sum(axis=0)
+        projected[:, left <= (10 * ROUNDING) ** 2 * removed] = 0
+        if (removed > 100 * left).any():
+            # A large offset leaves enough rounding along the basis to pass for one more rank.
+            projected -= self.basis @ (self.basis.T @ projected)
         return projected
 
     def reduce(self, targets: Array) -> tuple[Array, Array]:
