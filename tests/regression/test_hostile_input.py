@@ -206,3 +206,34 @@ REFUSED = [
 def test_bad_arguments_are_named(change, message):
     with pytest.raises(ValueError, match=message):
         sfqi.solve(**{"designs": DESIGNS, "targets": TARGETS, "lam": 1} | change)
+
+
+@SHAPES
+@pytest.mark.parametrize("penalty", PENALTIES)
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+def test_an_intercept_absorbs_features_with_a_large_mean(shape, penalty, layout):
+    designs, targets = problem(*shape)
+    shifted = [layout(x + 1e7 * (np.arange(x.shape[1]) < 2)) for x in designs]
+    expected = sfqi.solve(designs, targets, penalty, 3, intercept=True, tol=1e-10)
+    solution = sfqi.solve(shifted, targets, penalty, 3, intercept=True, tol=1e-10)
+    assert solution.objective == pytest.approx(expected.objective, rel=1e-7)
+    assert_allclose(solution.weights, expected.weights, atol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore::sfqi.ConvergenceWarning")
+def test_huge_weights_that_cancel_have_their_true_objective():
+    rng = np.random.default_rng(0)
+    x = np.exp(-((rng.random((60, 1)) - np.linspace(0, 1, 30)) ** 2) / 0.02)
+    y = rng.normal(size=60)
+    solution = sfqi.solve([x], [y], "none")
+    residual = y - x @ solution.weights[:, 0]
+    assert solution.objective == pytest.approx(residual @ residual, rel=1e-3)
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+def test_least_squares_cannot_tell_repeated_rows_apart(layout):
+    """Rounding in the projection of a large mean must not pass for a feature."""
+    x = np.repeat(np.random.default_rng(0).normal(1e5, 1, (3, 10)), 2, axis=0)
+    solution = sfqi.solve([layout(x)], [[0, 2, 5, 7, 1, 3]], "none", intercept=True)
+    assert_allclose(x @ solution.weights[:, 0] + solution.intercepts, [1, 1, 6, 6, 2, 2], atol=1e-6)
+    assert solution.objective == pytest.approx(6)

@@ -10,8 +10,10 @@ EVERY = slice(None)
 
 
 class DenseBlock:
-    def __init__(self, matrix: Array) -> None:
-        self.matrix = matrix
+    """`noise` is the rounding error that a projection has left in the matrix."""
+
+    def __init__(self, matrix: Array, noise: float = 0.0) -> None:
+        self.matrix, self.noise = matrix, noise
         self.shape = matrix.shape
 
     def times(self, weights: Array) -> Array:

@@ -103,8 +103,9 @@ class Loss:
         if self.design.grams is not None:
             correlations = self.correlations - (self.design.grams @ weights[:, :, None])[:, :, 0]
             value = self.at_zero - np.vdot(weights, self.correlations + correlations)
-            # The subtraction loses too many digits when the fit is nearly exact.
-            if value > 1e-4 * self.at_zero:
+            # The subtraction loses digits when the fit is nearly exact or large weights cancel.
+            terms = np.vdot(weights**2, self.design.grams.diagonal(axis1=1, axis2=2))
+            if value > 1e-4 * (self.at_zero + terms):
                 return float(value), correlations
         residual = self.targets - self.design.times(weights)
         return float(residual @ residual), self.design.correlate(residual)

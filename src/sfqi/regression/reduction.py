@@ -11,6 +11,8 @@ from sfqi.regression.blocks import Block, DenseBlock, SparseBlock
 
 # What a projection leaves of a vector in its null space, relative to that vector.
 ROUNDING = 1e-14
+# A projection that leaves less than this share of a column's squared norm has lost digits.
+CANCELLED = 1e-3
 
 
 class TaskReduction:
@@ -28,17 +30,20 @@ class TaskReduction:
             self.basis, self.inverse = self._span(matrix, intercept, unpenalized)
         self.block: Block
         if is_sparse(matrix):
-            self.block = SparseBlock(matrix.tocsr(), self.basis)
-            alive = self.block.squared_norms > 0
-            alive[unpenalized] = False
-            self.loadings = self.block.loadings
-            self.block = SparseBlock((matrix * alive).tocsr(), self.basis)
+            matrix = matrix.tocsr()
+            self.loadings = (matrix.T @ self.basis).T
+            if self.basis.size:
+                matrix = self._project_sparse(matrix, unpenalized)
+            self.block = SparseBlock(matrix, self.basis)
         else:
             self.loadings = self.basis.T @ matrix
+            noise = 0.0
             if self.basis.size:
                 matrix = self._project(matrix, self.loadings)
                 matrix[:, unpenalized] = 0
-            self.block = DenseBlock(matrix)
+                removed = np.linalg.norm(np.delete(self.loadings, unpenalized, axis=1))
+                noise = ROUNDING * self.condition * float(removed)
+            self.block = DenseBlock(matrix, noise)
 
     def _span(self, matrix: Matrix, intercept: bool, unpenalized: Array) -> tuple[Array, Array]:
         """An orthonormal basis Q of the free columns F, and F⁺Q. The intercept comes last."""
@@ -50,6 +55,7 @@ class TaskReduction:
         norms[norms == 0] = 1
         left, singular, right = np.linalg.svd(free / norms, full_matrices=False)
         kept = singular > 10 * ROUNDING
+        self.condition = 1 / singular[kept].min(initial=1)
         return left[:, kept], right[kept].T / singular[kept] / norms[:, None]
 
     def _project(self, columns: Array, loadings: Array) -> Array:
@@ -57,11 +63,22 @@ class TaskReduction:
         np.subtract(columns, projected, out=projected)
         left = np.einsum("ij,ij->j", projected, projected)
         removed = (loadings**2).sum(axis=0)
+        # Where most of a column cancels, what is left is not yet orthogonal to the basis.
+        again = np.flatnonzero(left < CANCELLED * removed)
+        projected[:, again] -= self.basis @ (self.basis.T @ projected[:, again])
         projected[:, left <= (10 * ROUNDING) ** 2 * removed] = 0
-        if (removed > 100 * left).any():
-            # A large offset leaves enough rounding along the basis to pass for one more rank.
-            projected -= self.basis @ (self.basis.T @ projected)
         return projected
+
+    def _project_sparse(self, matrix: Matrix, unpenalized: Array) -> Matrix:
+        """Project the few columns that `SparseBlock`'s implicit projection would cancel away."""
+        from scipy.sparse import csr_array, eye_array
+
+        kept = (self.loadings**2).sum(axis=0) <= (1 - CANCELLED) * matrix.power(2).sum(axis=0)
+        explicit = np.setdiff1d(np.flatnonzero(~kept), unpenalized)
+        kept[unpenalized] = False
+        columns = self._project(matrix[:, explicit].toarray(), self.loadings[:, explicit])
+        placed = csr_array(columns) @ eye_array(len(kept), format="csr")[explicit]
+        return (matrix * kept + placed).tocsr()
 
     def reduce(self, targets: Array) -> tuple[Array, Array]:
         """The reduced targets, and their coordinates in the basis that was projected out."""

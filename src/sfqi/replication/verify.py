@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 # These measure the machine. So does the verdict on this claim.
-TIMINGS = {"fig_solvers", "iteration_times"}
+TIMINGS = {"fig_solvers", "iteration_times", "auto_times"}
 TIMED_CLAIM = 10
 
 

@@ -26,7 +26,8 @@ def _certify_ridge(value: float, correlations: Array, weights: Array, lam: float
 
 def _by_svd(block: DenseBlock) -> TaskSolver:
     left, singular, right = np.linalg.svd(block.matrix, full_matrices=False)
-    rank = int((singular > EPSILON * max(*block.shape, 100) * singular.max(initial=0)).sum())
+    cut_off = EPSILON * max(*block.shape, 100) * singular.max(initial=0) + block.noise
+    rank = int((singular > cut_off).sum())
     left, singular, right = left[:, :rank], singular[:rank], right[:rank]
     return lambda targets, lam: (targets @ left * singular / (singular**2 + lam)) @ right
 
