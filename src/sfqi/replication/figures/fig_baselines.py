@@ -1,6 +1,7 @@
 """The baselines beside the papers' methods: batch ones on the chain walk, online in blackjack."""
 
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -35,6 +36,7 @@ ONLINE = {
     "sarsa": ("SARSA(0)", ORANGE, "P"),
     "sarsa_lambda": (r"SARSA($\lambda$)", SKY, "v"),
 }
+BELOW: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.45, -0.14)}
 
 
 def _chain_walk(axes: Axes, table: pd.DataFrame) -> None:
@@ -49,7 +51,7 @@ def _chain_walk(axes: Axes, table: pd.DataFrame) -> None:
     names = [BATCH.get(method) or method_style(method)["label"] for method in order]
     axes.set_yticks(range(len(order)), names)
     axes.set(title="Chain walk", xlabel="Regret", ylim=(len(order) - 0.5, -0.5))
-    axes.legend(loc="upper right", frameon=True, framealpha=1)
+    axes.legend(**BELOW, ncols=2)
 
 
 def _blackjack(axes: Axes, table: pd.DataFrame) -> None:
@@ -60,13 +62,12 @@ def _blackjack(axes: Axes, table: pd.DataFrame) -> None:
             style = {"label": label, "color": colour, "marker": marker, "linestyle": "--"}
         curve(axes, *(line[name] for name in ("size", "loss", "ci_low", "ci_high")), **style)
     label_episodes(axes, table["size"])
-    top = 1.35 * table["loss"].max()  # room for the legend
-    axes.set(title="Blackjack, hit and stay", ylabel="House edge (%)", ylim=(None, top))
-    axes.legend(loc="upper right", fontsize=7, labelspacing=0.25)
+    axes.set(title="Blackjack, hit and stay", ylabel="House edge (%)")
+    axes.legend(**BELOW, ncols=2, fontsize=7, columnspacing=0.8)
 
 
 def draw(table: pd.DataFrame) -> Figure:
-    figure, (left, right) = panels(1, 2, height=3.7)
+    figure, (left, right) = panels(1, 2, height=4.1)
     _chain_walk(left, table[table["domain"] == "chain_walk"])
     _blackjack(right, table[table["domain"] == "blackjack"])
     return figure
