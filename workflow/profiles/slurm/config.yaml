@@ -6,11 +6,11 @@ latency-wait: 60
 cores: 1
 
 default-resources:
-  mem_mb: 2000
-  runtime: 15
+  mem_mb: 4000
+  runtime: 60
 
 set-resources:
-  chain_batch: {mem_mb: 1000, runtime: 1}
+  chain_batch: {mem_mb: 1000, runtime: 3}
   chain_fit:
     mem_mb: 4000
     runtime: "10 if int(wildcards.n_tasks) < 100 else 30 if int(wildcards.log_noise) < 8 else 180"
@@ -21,7 +21,7 @@ set-resources:
   baselines_chain_walk: {mem_mb: 2000, runtime: 15}
   baselines_blackjack: {mem_mb: 2000, runtime: 15}
   audit_cases: {mem_mb: 2000, runtime: 60}
-  publish_table: {mem_mb: 500, runtime: 1}
+  publish_table: {mem_mb: 500, runtime: 3}
 
 # A submission costs seconds, which is more than most jobs take.
 groups:
@@ -35,7 +35,7 @@ groups:
   publish_table: copies
 
 group-components:
-  batches: 100
+  batches: 50
   fits: 10
   studies: 5
   copies: 50
