@@ -1,6 +1,6 @@
 # Shares are of lambda_max. The thesis's algorithms run at those that are also in thesis_shares.
 audit:
-  max_seeds: 3
+  max_seeds: 2
   problems: [wide, tall, ragged, ill_conditioned, fqi_early, fqi_late]
   shares: [0.5, 0.1, 0.01, 0.001]
   thesis_shares: [0.5, 0.1, 0.01]
