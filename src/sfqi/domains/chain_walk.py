@@ -11,6 +11,7 @@ from scipy.special import ndtr
 
 from sfqi.regression.arrays import Array
 from sfqi.rl.linear_q import LinearQ
+from sfqi.rl.tabular import FiniteMDP
 from sfqi.rl.transitions import Transitions
 
 LENGTH = 8.0
@@ -164,6 +165,12 @@ class ChainJudge:
         self._rewards -= ndtr((distances - GOAL_RADIUS) / STEP_DEVIATION)
         outside = (np.abs(self.grid - sample.goals[:, None]) - GOAL_RADIUS) / spacing + 0.5
         self._survival = np.clip(outside, 0, 1) if walk.terminal_goal else 1.0
+
+    def mdp(self, task: int) -> FiniteMDP:
+        """One task on the grid."""
+        survival = np.broadcast_to(self._survival, self._rewards.shape[1:])[task]
+        transitions = self._arrivals.transpose(2, 0, 1) * survival
+        return FiniteMDP(transitions, self._rewards[:, task].T, self.walk.discount)
 
     def returns(self, right: Array | None) -> Array:
         """Each task's expected return, when it steps right with these chances, or optimally."""

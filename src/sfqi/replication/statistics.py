@@ -1,12 +1,10 @@
-"""Intervals over seeds, and the choice of a setting by its scores."""
+"""Intervals over seeds."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
-
-from sfqi.regression.arrays import Array
 
 
 class Interval(NamedTuple):
@@ -23,13 +21,3 @@ def mean_interval(values: ArrayLike) -> Interval:
     mean = float(sample.mean())
     half = float(stdtrit(len(sample) - 1, 0.975) * sample.std(ddof=1) / np.sqrt(len(sample)))
     return Interval(mean, mean - half, mean + half)
-
-
-def oracle_choice(losses: Array) -> int:
-    """The column of a seeds × settings array with the least mean."""
-    return int(losses.mean(axis=0).argmin())
-
-
-def held_out_choices(losses: Array) -> Array:
-    """For each seed, the column that is best on the other seeds."""
-    return (losses.sum(axis=0) - losses).argmin(axis=1)

@@ -51,12 +51,6 @@ def _exact(mdps: Iterable[FiniteMDP]) -> dict[str, np.ndarray]:
     return {"policy_iteration": first, "q_iteration": second}
 
 
-def _chain_mdp(judge: ChainJudge, task: int) -> FiniteMDP:
-    survival = np.broadcast_to(judge._survival, judge._rewards.shape[1:])[task]
-    transitions = judge._arrivals.transpose(2, 0, 1) * survival
-    return FiniteMDP(transitions, judge._rewards[:, task].T, judge.walk.discount)
-
-
 def _kernel_regrets(
     batch: Batch, judge: ChainJudge, widths: list[float], lams: list[float], iterations: int
 ) -> Iterator[tuple[Row, np.ndarray]]:
@@ -121,7 +115,7 @@ def score_chain_walk(
     judges = [ChainJudge(chain, sample, ChainFeatures(k, seed)) for k in log_noise]
     references: list[tuple[str, Row, np.ndarray]] = [("random", {}, judges[0].random_regrets)]
     if chain.discount < 1:  # otherwise the infinite-horizon values need not exist
-        for method, q in _exact(_chain_mdp(judges[0], t) for t in range(n_tasks)).items():
+        for method, q in _exact(map(judges[0].mdp, range(n_tasks))).items():
             references.append((method, {}, judges[0].policy_regrets(q.argmax(axis=2))))
     return [
         _row("chain_walk", method, judge.features.n_features, seed, regrets.mean(), columns)

@@ -1,34 +1,22 @@
 """From the chain walk's scores at every λ to the plotted points."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from sfqi.replication.statistics import held_out_choices, mean_interval, oracle_choice
+from sfqi.replication.experiments.oracle import choose
+from sfqi.replication.statistics import mean_interval
 
 POINT = ["method", "n_tasks", "log_noise", "n_features"]
 PER_SEED = [*POINT, "seed", "lam", "regret", "relative_regret"]
 
 
-def _choices(
-    scores: pd.DataFrame, keys: list[str]
-) -> Iterator[tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]]:
-    """For each point: all its runs, those at the oracle λ, and those at each seed's held-out λ."""
-    for _, runs in scores.sort_values(["seed", "lam"]).groupby(keys):
-        regrets = runs["regret"].to_numpy().reshape(runs["seed"].nunique(), -1)
-        firsts = np.arange(len(regrets)) * regrets.shape[1]
-        held_out = runs.iloc[firsts + held_out_choices(regrets)]
-        oracle = runs.iloc[firsts + oracle_choice(regrets)]
-        yield runs, oracle, held_out if len(regrets) > 1 else held_out.iloc[:0]
-
-
 def summarise(inputs: list[Path]) -> tuple[list[dict[str, Any]], pd.DataFrame]:
     """One row per plotted point, and one per point and seed."""
     points, per_seed = [], []
-    for runs, oracle, held_out in _choices(pd.concat(map(pd.read_csv, inputs)), POINT):
+    for _, runs in pd.concat(map(pd.read_csv, inputs)).groupby(POINT):
+        oracle, held_out = choose(runs, "regret", "lam")
         regret, relative = (mean_interval(oracle[name]) for name in ("regret", "relative_regret"))
         best = oracle.iloc[0]
         points.append(
@@ -57,7 +45,8 @@ def summarise(inputs: list[Path]) -> tuple[list[dict[str, Any]], pd.DataFrame]:
 def summarise_settings(inputs: list[Path]) -> pd.DataFrame:
     """Each seed's regret under each of our settings. The held-out λ is one more setting."""
     keys, parts = ["setting", "rotated"], []
-    for _, oracle, held_out in _choices(pd.concat(map(pd.read_csv, inputs)), keys + POINT):
+    for _, runs in pd.concat(map(pd.read_csv, inputs)).groupby(keys + POINT):
+        oracle, held_out = choose(runs, "regret", "lam")
         parts.append(oracle)
         if oracle["setting"].iloc[0] == "reference":
             parts.append(held_out.assign(setting="held_out_lambda"))

@@ -5,19 +5,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sfqi.replication.statistics import held_out_choices, mean_interval, oracle_choice
+from sfqi.replication.statistics import mean_interval
 
 
-def tune(runs: pd.DataFrame, loss: str, setting: str) -> tuple[dict[str, Any], pd.DataFrame]:
-    """The summary at the setting with the least mean loss, and that setting's run for each seed.
+def choose(runs: pd.DataFrame, loss: str, setting: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each seed's run at the setting with the least mean loss, and at the best for the other seeds.
 
-    `held_out` is the mean loss when each seed's setting is chosen on the other seeds.
+    With one seed there are no others, and the second table is empty.
     """
     runs = runs.sort_values(["seed", setting])
     losses = runs[loss].to_numpy().reshape(runs["seed"].nunique(), -1)
-    chosen = runs.iloc[oracle_choice(losses) :: losses.shape[1]]
-    held_out = losses[np.arange(len(losses)), held_out_choices(losses)].mean()
+    firsts = np.arange(len(losses)) * losses.shape[1]
+    oracle = runs.iloc[firsts + losses.sum(axis=0).argmin()]
+    held_out = runs.iloc[firsts + (losses.sum(axis=0) - losses).argmin(axis=1)]
+    return oracle, held_out if len(losses) > 1 else held_out.iloc[:0]
+
+
+def tune(runs: pd.DataFrame, loss: str, setting: str) -> tuple[dict[str, Any], pd.DataFrame]:
+    """The summary at the oracle's setting, and that setting's run for each seed."""
+    chosen, held_out = choose(runs, loss, setting)
     mean, low, high = mean_interval(chosen[loss])
-    summary = {loss: mean, "ci_low": low, "ci_high": high}
-    summary["held_out"] = held_out if len(losses) > 1 else np.nan
-    return summary | {**chosen.iloc[0][[setting, "on_edge"]], "seeds": len(losses)}, chosen
+    summary = {loss: mean, "ci_low": low, "ci_high": high, "held_out": held_out[loss].mean()}
+    return summary | {**chosen.iloc[0][[setting, "on_edge"]], "seeds": len(chosen)}, chosen
