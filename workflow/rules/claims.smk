@@ -6,12 +6,12 @@ EVIDENCE += ["solver_claims", "iteration_times"]
 
 rule judge_claims:
     input:
-        expand(RESULTS + "/tables/{name}.csv", name=EVIDENCE),
+        expand(f"{RESULTS}/tables/{{name}}.csv", name=EVIDENCE),
     output:
-        RESULTS + "/tables/claims.csv",
-        RESULTS + "/tables/claim_parts.csv",
+        f"{RESULTS}/tables/claims.csv",
+        f"{RESULTS}/tables/claim_parts.csv",
     log:
-        LOGS + "/claims.log",
+        f"{LOGS}/claims.log",
     conda:
         ENV
     params:
@@ -22,11 +22,11 @@ rule judge_claims:
 
 rule judge_sensitivity:
     input:
-        RESULTS + "/tables/sensitivity_seeds.csv",
+        f"{RESULTS}/tables/sensitivity_seeds.csv",
     output:
-        RESULTS + "/tables/sensitivity.csv",
+        f"{RESULTS}/tables/sensitivity.csv",
     log:
-        LOGS + "/sensitivity/verdicts.log",
+        f"{LOGS}/sensitivity/verdicts.log",
     conda:
         ENV
     params:

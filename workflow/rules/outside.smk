@@ -1,31 +1,24 @@
 # Results on data that the user supplies. Nothing here is part of the default target.
 
-OUTSIDE = RESULTS + "/outside"
+OUTSIDE = f"{RESULTS}/outside"
 DATA = Path(config["outside_data"]).expanduser()
-
-
-def data_versions(wildcards):
-    files = sorted(filter(Path.is_file, DATA.glob("*")))
-    return [(path.name, path.stat().st_size, path.stat().st_mtime) for path in files]
-
-
-def school_settings(wildcards):
-    model = config["school"]["methods"][wildcards.method]
-    model = model | {"lams": log_grid(**model["lams"])}
-    return dict(method=wildcards.method, model=model, folds=config["school"]["folds"])
+SCHOOL_MODELS = {
+    method: model | {"lams": log_grid(**model["lams"])}
+    for method, model in config["school"]["methods"].items()
+}
 
 
 rule school_data:
     output:
-        OUTSIDE + "/data/school.csv",
-        OUTSIDE + "/data/school_splits.csv",
+        f"{OUTSIDE}/data/school.csv",
+        f"{OUTSIDE}/data/school_splits.csv",
     log:
-        LOGS + "/outside/school_data.log",
+        f"{LOGS}/outside/school_data.log",
     conda:
         ENV
     params:
         call=job("outside.convert", lambda w: dict(folder=str(DATA), name="school")),
-        data=data_versions,
+        versions=lambda w: {path.name: path.lstat().st_mtime for path in sorted(DATA.glob("*"))},
     shell:
         RUN
 
@@ -34,25 +27,30 @@ rule school_fit:
     input:
         rules.school_data.output,
     output:
-        OUTSIDE + "/school/{method}.csv",
+        f"{OUTSIDE}/school/{{method}}.csv",
     log:
-        LOGS + "/outside/school_{method}.log",
+        f"{LOGS}/outside/school_{{method}}.log",
     conda:
         ENV
     params:
-        call=job("outside.school_scores", school_settings),
+        call=job(
+            "outside.school_scores",
+            lambda w: dict(
+                method=w.method, model=SCHOOL_MODELS[w.method], folds=config["school"]["folds"]
+            ),
+        ),
     shell:
         RUN
 
 
 rule school_table:
     input:
-        expand(rules.school_fit.output, method=config["school"]["methods"]),
+        expand(rules.school_fit.output, method=SCHOOL_MODELS),
     output:
-        OUTSIDE + "/school.csv",
-        OUTSIDE + "/school_by_split.csv",
+        f"{OUTSIDE}/school.csv",
+        f"{OUTSIDE}/school_by_split.csv",
     log:
-        LOGS + "/outside/school.log",
+        f"{LOGS}/outside/school.log",
     conda:
         ENV
     params:
@@ -63,15 +61,15 @@ rule school_table:
 
 rule car_data:
     output:
-        OUTSIDE + "/data/car_on_hill_transitions.csv",
-        OUTSIDE + "/data/car_on_hill_qstar.csv",
+        f"{OUTSIDE}/data/car_on_hill_transitions.csv",
+        f"{OUTSIDE}/data/car_on_hill_qstar.csv",
     log:
-        LOGS + "/outside/car_data.log",
+        f"{LOGS}/outside/car_data.log",
     conda:
         ENV
     params:
         call=job("outside.convert", lambda w: dict(folder=str(DATA), name="car_on_hill")),
-        data=data_versions,
+        versions=lambda w: {path.name: path.lstat().st_mtime for path in sorted(DATA.glob("*"))},
     shell:
         RUN
 
@@ -80,9 +78,9 @@ rule car_candidates:
     input:
         rules.car_data.output[0],
     output:
-        OUTSIDE + "/car_on_hill_candidates.csv",
+        f"{OUTSIDE}/car_on_hill_candidates.csv",
     log:
-        LOGS + "/outside/car_candidates.log",
+        f"{LOGS}/outside/car_candidates.log",
     conda:
         ENV
     params:
@@ -96,9 +94,9 @@ rule car_table:
         rules.car_data.output,
         rules.car_candidates.output,
     output:
-        OUTSIDE + "/car_on_hill.csv",
+        f"{OUTSIDE}/car_on_hill.csv",
     log:
-        LOGS + "/outside/car_on_hill.log",
+        f"{LOGS}/outside/car_on_hill.log",
     conda:
         ENV
     params:

@@ -1,27 +1,22 @@
 # Synthetic regression: Figures 6.2 and 6.3, the theorems' rates, and the illustrations.
 
 ILLUSTRATIONS = ["fig_3_1", "fig_3_2", "fig_5_1"]
-
-
-def one_seed(section, wildcards):
-    settings = {key: value for key, value in config[section].items() if key != "max_seeds"}
-    return settings | {"seed": int(wildcards.seed)}
-
-
-def synthetic_settings(wildcards):
-    lams = log_grid(**config["synthetic"]["lams"])
-    return one_seed("synthetic", wildcards) | config[wildcards.experiment] | {"lams": lams}
+SYNTHETIC, RATES = dict(config["synthetic"]), dict(config["fig_rates"])
+SYNTHETIC_SEEDS, RATES_SEEDS = seeds(SYNTHETIC.pop("max_seeds")), seeds(RATES.pop("max_seeds"))
+SYNTHETIC["lams"] = log_grid(**SYNTHETIC["lams"])
 
 
 rule synthetic_fit:
     output:
-        RESULTS + "/{experiment,fig_6_[23]}/seed{seed}.csv",
+        f"{RESULTS}/{{experiment,fig_6_[23]}}/seed{{seed}}.csv",
     log:
-        LOGS + "/{experiment}/seed{seed}.log",
+        f"{LOGS}/{{experiment}}/seed{{seed}}.log",
     conda:
         ENV
     params:
-        call=job("synthetic.scores", synthetic_settings),
+        call=job(
+            "synthetic.scores", lambda w: dict(SYNTHETIC, **config[w.experiment], seed=int(w.seed))
+        ),
     shell:
         RUN
 
@@ -29,14 +24,14 @@ rule synthetic_fit:
 rule synthetic_table:
     input:
         expand(
-            RESULTS + "/{{experiment}}/seed{seed}.csv",
-            seed=seeds(config["synthetic"]["max_seeds"]),
+            f"{RESULTS}/{{{{experiment}}}}/seed{{seed}}.csv",
+            seed=SYNTHETIC_SEEDS,
         ),
     output:
-        RESULTS + "/tables/{experiment,fig_6_[23]}.csv",
-        RESULTS + "/tables/{experiment,fig_6_[23]}_seeds.csv",
+        f"{RESULTS}/tables/{{experiment,fig_6_[23]}}.csv",
+        f"{RESULTS}/tables/{{experiment,fig_6_[23]}}_seeds.csv",
     log:
-        LOGS + "/{experiment}/table.log",
+        f"{LOGS}/{{experiment}}/table.log",
     conda:
         ENV
     params:
@@ -47,25 +42,25 @@ rule synthetic_table:
 
 rule rates_fit:
     output:
-        RESULTS + "/fig_rates/seed{seed}.csv",
+        f"{RESULTS}/fig_rates/seed{{seed}}.csv",
     log:
-        LOGS + "/fig_rates/seed{seed}.log",
+        f"{LOGS}/fig_rates/seed{{seed}}.log",
     conda:
         ENV
     params:
-        call=job("rates.scores", lambda w: one_seed("fig_rates", w)),
+        call=job("rates.scores", lambda w: dict(RATES, seed=int(w.seed))),
     shell:
         RUN
 
 
 rule rates_table:
     input:
-        expand(rules.rates_fit.output, seed=seeds(config["fig_rates"]["max_seeds"])),
+        expand(rules.rates_fit.output, seed=RATES_SEEDS),
     output:
-        RESULTS + "/tables/fig_rates.csv",
-        RESULTS + "/tables/fig_rates_seeds.csv",
+        f"{RESULTS}/tables/fig_rates.csv",
+        f"{RESULTS}/tables/fig_rates_seeds.csv",
     log:
-        LOGS + "/fig_rates/table.log",
+        f"{LOGS}/fig_rates/table.log",
     conda:
         ENV
     params:
@@ -76,9 +71,9 @@ rule rates_table:
 
 rule illustration_tables:
     output:
-        expand(RESULTS + "/tables/{name}.csv", name=ILLUSTRATIONS),
+        expand(f"{RESULTS}/tables/{{name}}.csv", name=ILLUSTRATIONS),
     log:
-        LOGS + "/illustrations.log",
+        f"{LOGS}/illustrations.log",
     conda:
         ENV
     params:

@@ -69,7 +69,7 @@ def _against_rate(axes: Axes, points: pd.DataFrame) -> None:
 def _margins(axes: Axes, points: pd.DataFrame) -> None:
     for shift, (sweep, style) in enumerate(SWEEPS.items()):
         line = points[points["sweep"] == sweep]
-        rows = line["method"].map(list(THEOREMS).index) + 0.15 * (shift - 1.5)
+        rows = [list(THEOREMS).index(name) + 0.15 * (shift - 1.5) for name in line["method"]]
         axes.plot(line["lam_margin"], rows, linestyle="none", **style)
     axes.axvline(1, linestyle="--", color=GREY)
     axes.set_yticks(range(4), [title.replace(", ", ",\n") for title, _ in THEOREMS.values()])
