@@ -66,8 +66,20 @@ class ActionFits:
         if self.candidate.method in RIDGES:
             # ‖X‖² bounds the eigenvalues of XᵀX, which are what a ridge's λ competes with.
             sizes = [sum(column_squares(x).sum() for x in action) for action in self.designs]
-            return max(sizes) / (1 if self.candidate.shares else len(self.designs[0]))
+            if not self.candidate.shares:
+                return max(sizes) / len(self.designs[0])
+            return max(sizes) / min(self.candidate.shared_mean or 1, 1)
         return max(r.lambda_max(y) for r, y in zip(self.regressors, targets, strict=True))
+
+    @property
+    def plateau(self) -> float:
+        """How many times λ can fall from the largest while only the shared mean moves."""
+        rho, designs = self.candidate.shared_mean, self.designs[0]
+        if rho is None:
+            return 1.0
+        if self.candidate.method == "ridge":
+            return 2 * sum(min(design.shape) for design in designs) / min(rho, 1)
+        return 2 * len(designs) ** (1 if self.candidate.method == "lasso" else 0.5) / rho
 
     def solve(self, targets: Targets, lam: float) -> tuple[Array, Array]:
         """Weights (actions × T × d) and intercepts (actions × T)."""
@@ -86,9 +98,10 @@ class JointGroupFit:
     so this separates them better than a Group Lasso for each action.
     """
 
+    plateau = 1.0
+
     def __init__(self, designs: Designs) -> None:
-        self.designs = list(chain(*designs))
-        self.regression = Regression(self.designs, "group", intercept=True, copy=False)
+        self.regression = Regression(list(chain(*designs)), "group", intercept=True, copy=False)
 
     def largest_lam(self, targets: Targets) -> float:
         return self.regression.lambda_max(list(chain(*targets)))

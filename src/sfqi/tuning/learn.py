@@ -27,7 +27,8 @@ class Learned:
     Attributes:
         settings: `shared_mean`, `clip`, and for "gl_then_fl" `selection_lam` and `threshold`.
         curve: The held-out `error` and its `standard_error` at each `lam`; empty if λ was given.
-        candidates: For "auto", each `method`'s held-out `error`, least first.
+        candidates: For "auto", each `method`'s held-out `error` in the last `round` that it
+            reached, the winner first. Errors of different rounds are on different targets.
         transfer: For each task, the `verdict` on sharing ("helped", "hurt" or "unclear"), its
             `effect`, a 95% `interval`, and whether the task `fell_back` to its own fit.
             None if nothing was shared or nothing was held out.
@@ -92,6 +93,9 @@ def learn(
 
     auto = method == "auto"
     choice, ranking = search.choose(contenders(search.batch, shared_mean) if auto else [given])
+    if auto:
+        # Start afresh, so that naming the winner gives the very same model.
+        choice, _ = search.choose([choice.candidate])
     choice, result = search.run_stable(choice, FINAL)
     if choice.curve is None:
         return _learned(search, choice, result)
@@ -104,7 +108,9 @@ def learn(
         for at, squares in zip(choice.curve.lams.tolist(), choice.curve.squares, strict=True)
         for error, _ in [search.validation.standard_error(squares)]
     ]
-    rows = [{"method": entry.candidate.name, "error": entry.error} for entry in ranking if auto]
+    rows = [
+        {"method": c.candidate.name, "error": c.error, "round": c.round} for c in ranking if auto
+    ]
     return _learned(search, choice, result, curve=curve, candidates=rows, transfer=transfer)
 
 
@@ -118,7 +124,7 @@ def contenders(batch: Batch, shared_mean: float | None = None) -> list[Candidate
         methods += ["fl", "gl_fl", "sgl"]
     if shared_mean is not None:
         return [Candidate(method, shared_mean) for method in methods]
-    with_mean = [Candidate(m, 1.0) for m in ("ridge", "gl_then_fl", "fl") if m in methods]
+    with_mean = [Candidate("ridge", 0.1), Candidate("fl" if "fl" in methods else "gl_then_fl", 1.0)]
     return [*map(Candidate, methods), Candidate("pooled"), *with_mean]
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from sfqi.regression.arrays import Array, is_sparse
 from sfqi.regression.solution import ConvergenceWarning
 from sfqi.rl.batch import Batch, Clip
+from sfqi.rl.fqi import BLOW_UP
 from sfqi.rl.linear_q import LinearQ
 from sfqi.rl.transitions import Transitions
 
@@ -80,16 +81,24 @@ def fit_new_task(q: LinearQ, task: Transitions, *, discount: float, clip: Clip =
         return np.concatenate([y for (y,) in batch.bellman_targets(as_q(parameters))])
 
     expected, targets = design @ prior, targets_of(prior)
-    for _ in range(ROUNDS):
+    least, settled, ceiling = 0, 0, BLOW_UP * max(np.abs(targets).max(), sizes[-1])
+    while settled < ROUNDS and least < len(NOISE_LEVELS):
         surprises = np.array([p.surprises(targets - expected) for p in posteriors])
-        freedom, level = np.unravel_index(surprises.argmin(), surprises.shape)
-        posterior, converged = posteriors[freedom], False
+        surprises[:, :least] = np.inf
+        freedom, level = divmod(int(surprises.argmin()), len(NOISE_LEVELS))
+        posterior = posteriors[freedom]
         for _ in range(MAX_ITERATIONS):
             parameters = prior + posterior.mean(targets - expected, posterior.noises[level])
             targets, previous = targets_of(parameters), targets
-            if converged := np.abs(targets - previous).max() <= TOLERANCE * np.abs(targets).max():
+            change, size = np.abs(targets - previous).max(), np.abs(targets).max()
+            if change <= TOLERANCE * size or size > ceiling:
                 break
-    if not converged:
+        if change <= TOLERANCE * size:
+            settled += 1
+        else:
+            # Start again, and stay closer to the prior.
+            least, targets = level + 2, targets_of(prior)
+    if settled < ROUNDS:
         message = "fitted Q iteration did not settle on the new task: log more samples of it"
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
     return as_q(parameters)

@@ -25,22 +25,31 @@ MIDDLING = 0.1
 # The runs that only supply targets stop early.
 DRAFT = {"max_iterations": 30, "tol": 1e-2, "solver_tol": 1e-3}
 FINAL = {"tol": 1e-4, "solver_tol": 1e-5}
-RETREATS = 3
+# Multiples of λ to try when a run diverges. Bounded values still give a usable policy, often a
+# better one than a much larger λ does, so only unbounded ones justify the later steps.
+RETREATS = (1.4, 2.0, 4.0, 16.0, 64.0)
 
 
 @dataclass(frozen=True)
 class Choice:
-    """A candidate with its settings. The last two are those of "gl_then_fl"'s selection."""
+    """A candidate with its settings. `selection_lam` and `threshold` are for "gl_then_fl"."""
 
     candidate: Candidate
     lam: float
     curve: Curve | None = None
     selection_lam: float = 0.0
     threshold: float = 0.0
+    round: int = 0
 
     @property
     def error(self) -> float:
         return self.curve.error if self.curve else np.inf
+
+
+def iteration_limit(discount: float) -> int:
+    """Twice as many iterations as a γ-contraction needs. A run that takes more is cycling."""
+    needed = np.log(FINAL["tol"]) / np.log(np.clip(discount, 0.9, 0.999))
+    return min(int(2 * needed), 1000)
 
 
 class Search:
@@ -59,14 +68,17 @@ class Search:
         self.clip, self.seed, self.progress = clip, seed, progress or (lambda *_: None)
         self._selection: tuple[float, list[Array]] | None = None
         self._selection_lam: float | None = None
-        self.targets: Targets = self.batch.bellman_targets(self.batch.zero_q())
+        self._selectors: list[JointGroupFit] = []
+        self.targets: Targets = []
 
     @cached_property
     def validation(self) -> CrossValidation:
         return CrossValidation(self.batch, self.seed)
 
     def choose(self, candidates: Sequence[Candidate]) -> tuple[Choice, list[Choice]]:
-        """The winner, and every candidate's result on the last targets on which all were tried."""
+        """The winner, and every candidate's result in the last round that it reached."""
+        self.targets = self.batch.bellman_targets(self.batch.zero_q())
+        self._selectors, self._selection_lam = [], None
         plain = len(candidates) == 1 and not candidates[0].selects
         best = self.middling(candidates[0] if plain else Candidate("gl"))
         field = [Choice(candidate, 0.0) for candidate in candidates]
@@ -79,9 +91,10 @@ class Search:
             for index, earlier in enumerate(field):
                 text = f"round {number} of {ROUNDS}: cross-validating {earlier.candidate.name}"
                 self.progress(text, index, len(field))
-                field[index] = self.tune(earlier.candidate, earlier)
+                field[index] = replace(self.tune(earlier.candidate, earlier), round=number)
             field.sort(key=lambda choice: choice.error)
-            best, ranking, field = field[0], ranking or field, field[:FINALISTS]
+            best, ranking = field[0], field + ranking[len(field) :]
+            field = field[:FINALISTS]
         return best, ranking
 
     def middling(self, candidate: Candidate) -> Choice:
@@ -115,12 +128,9 @@ class Search:
                 near = curve.lam
         return min(choices, key=lambda choice: choice.error)
 
-    @cached_property
-    def _selectors(self) -> list[JointGroupFit]:
-        return [JointGroupFit(designs) for designs in self.validation.designs]
-
     def _select_in_folds(self) -> tuple[float, list[Array]]:
         if self._selection is None:
+            self._selectors = self._selectors or list(map(JointGroupFit, self.validation.designs))
             lam = self.validation.curve(self._selectors, self.targets, self._selection_lam).lam
             folds = zip(self._selectors, self.validation.training(self.targets), strict=True)
             self._selection = lam, [selector.strengths(y, lam) for selector, y in folds]
@@ -135,7 +145,8 @@ class Search:
             strengths = JointGroupFit(batch.designs).strengths(self.targets, choice.selection_lam)
             columns = strong_features(strengths, choice.threshold)
             tasks = [task.select(columns) for task in tasks]
-        limit = stopping.get("max_iterations", 1000)
+        stopping = {"max_iterations": iteration_limit(batch.discounts.max()), **stopping}
+        limit = stopping["max_iterations"]
         result = FittedQ(
             tasks,
             candidate.regression,
@@ -155,8 +166,9 @@ class Search:
         """One step's error cannot see divergence, so raise λ a few times if the run diverges."""
         first = choice, self.run(choice, stopping)
         if first[1].status == "diverged":
-            for retreat in range(1, RETREATS + 1):
-                safer = replace(choice, lam=choice.lam * 3**retreat)
+            bounded = self.batch.clips and np.isfinite(self.batch.bounds).all()
+            for factor in RETREATS[:2] if bounded else RETREATS:
+                safer = replace(choice, lam=choice.lam * factor)
                 if (result := self.run(safer, stopping)).status != "diverged":
                     return safer, result
         return first

@@ -21,7 +21,7 @@ N_FOLDS = 5
 # Large logs use only as many of the folds as it takes to hold out this many rows.
 ENOUGH_ROWS = 4000
 STEP = 2.0
-MAX_STEPS = 24
+MAX_STEPS = 40
 # The path ends after this many values of λ in a row that fail to cut the error by MIN_GAIN.
 PATIENCE = 2
 MIN_GAIN = 1e-4
@@ -36,7 +36,13 @@ class Curve:
 
     @property
     def best(self) -> int:
-        return int(self.squares.mean(axis=1).argmin())
+        """The largest λ whose error is within one paired standard error of the least.
+
+        Of two values that predict equally well, the larger makes the iteration more stable.
+        """
+        excess = self.squares - self.squares[self.squares.mean(axis=1).argmin()]
+        margins = excess.std(axis=1) / np.sqrt(excess.shape[1])
+        return int(np.argmax(excess.mean(axis=1) <= margins))
 
     @property
     def lam(self) -> float:
@@ -44,7 +50,7 @@ class Curve:
 
     @property
     def error(self) -> float:
-        return float(self.squares[self.best].mean())
+        return float(self.squares.mean(axis=1).min())
 
 
 class CrossValidation:
@@ -101,15 +107,16 @@ class CrossValidation:
             while failures < patience and len(squares) < MAX_STEPS and lam <= top:
                 best = min((values.mean() for values in squares.values()), default=np.inf)
                 squares[lam] = (truth - self._predict(fits, training, lam)) ** 2
-                failures = 0 if squares[lam].mean() < best * (1 - MIN_GAIN) else failures + 1
+                gained = squares[lam].mean() < best * (1 - MIN_GAIN)
+                waiting = not near and lam * fits[0].plateau > top
+                failures = 0 if gained or waiting else failures + 1
                 lam *= step
 
         start = min(near or top, top)
         walk(start, 1 / STEP, 1 if near else PATIENCE)
-        if min(squares, key=lambda lam: squares[lam].mean()) == start:
+        if _curve(squares).lam == start:
             walk(start * STEP, STEP, 1)
-        lams = sorted(squares, reverse=True)
-        return Curve(np.array(lams), np.array([squares[lam] for lam in lams]))
+        return _curve(squares)
 
     def _predict(
         self, fits: Sequence[ActionFits | JointGroupFit], training: list[Targets], lam: float
@@ -128,6 +135,11 @@ class CrossValidation:
         totals = np.bincount(units, values[rows] - values[rows].mean())
         variance = totals @ totals * len(totals) / max(len(totals) - 1, 1)
         return float(np.sqrt(variance) / len(units)), len(totals)
+
+
+def _curve(squares: dict[float, Array]) -> Curve:
+    lams = sorted(squares, reverse=True)
+    return Curve(np.array(lams), np.array([squares[lam] for lam in lams]))
 
 
 def _flat(values: list[list[Array]]) -> Array:

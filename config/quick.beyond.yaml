@@ -1,0 +1,26 @@
+beyond:
+  log_noise: [2, 6]
+  convex_up_to: 2
+  max_seeds: 1
+  lams: {low: 0.1, high: 1, count: 3}
+
+auto:
+  n_tasks: 3
+  log_noise: {plain: 2, rotated: 2}
+  episodes: 100
+  max_seeds: {plain: 1, rotated: 1, blackjack: 1}
+  singles:
+    - {method: gl}
+    - {method: pooled}
+
+negative_transfer:
+  n_rows: [100]
+  methods:
+    - {method: pooled}
+
+new_tasks:
+  n_tasks: 5
+  log_noise: 2
+  n_new: 2
+  samples: [4, 16]
+  max_seeds: 1

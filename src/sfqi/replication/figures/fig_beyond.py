@@ -1,0 +1,41 @@
+"""Our methods, with settings from the logs, against GL-FQI at its oracle λ."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from sfqi.replication.figures.style import (
+    BLACK,
+    BLUE,
+    ORANGE,
+    PURPLE,
+    SKY,
+    curve,
+    legend,
+    panels,
+)
+
+STYLES = {
+    "gl_oracle_mean": (r"GL-FQI, oracle $\lambda$", BLUE, "o"),
+    "gl_oracle_intercept": (r"GL-FQI with intercept, oracle $\lambda$", SKY, "v"),
+    "gl_fl": ("Both penalties, from the logs", PURPLE, "D"),
+    "gl_then_fl": ("Select, then learn, from the logs", ORANGE, "P"),
+}
+
+
+def draw(table: pd.DataFrame) -> Figure:
+    figure, (regret, share) = panels(1, 2, height=2.8, sharex=True)
+    for method, (label, colour, marker) in STYLES.items():
+        line = table[table["method"] == method]
+        if line.empty:
+            continue
+        style = {"label": label, "color": colour, "marker": marker}
+        curve(
+            regret, *line[["log_noise", "relative_regret", "ci_low", "ci_high"]].T.values, **style
+        )
+        curve(share, *line[["log_noise", "ratio", "ratio_low", "ratio_high"]].T.values, **style)
+    share.axhline(0.5, color=BLACK, linestyle=":", linewidth=0.8, label="Half")
+    for axes, label in ((regret, "Relative regret"), (share, "Share of GL-FQI's regret")):
+        axes.set(xlabel="$k$, for $e^k$ noise features", ylabel=label, ylim=(0, None))
+        axes.set_xticks(table["log_noise"].unique())
+    legend(figure, [regret, share], columns=3)
+    return figure
