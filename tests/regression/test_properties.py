@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from scipy.sparse import csr_array
 
 import sfqi
 from sfqi.regression.penalties import NORMS, Group, Lasso, SparseGroup, Trace, WithMean
@@ -114,3 +115,28 @@ def test_rotating_the_features_keeps_the_trace_predictions(problem, lam, rng):
     rotated = [x @ rotation for x in designs]
     weights = weights_of(*problem, "trace", lam)
     assert_same_predictions(designs, weights, rotated, weights_of(rotated, targets, "trace", lam))
+
+
+@pytest.mark.parametrize("penalty", ["group", "lasso"])
+@seeded
+@given(
+    rng=seeds,
+    most_rows=st.sampled_from([4, 15, 60]),
+    layout=st.sampled_from([np.asarray, csr_array]),
+)
+def test_screening_misses_no_feature_as_targets_drift(penalty, rng, most_rows, layout):
+    """With far more features than a working set, check the optimality conditions on all of them."""
+    scales = rng.lognormal(0, 0.3, 1500)
+    designs = [rng.normal(size=(n, 1500)) * scales for n in rng.integers(1, most_rows, 3)]
+    targets = [rng.normal(size=len(x)) for x in designs]
+    regression = sfqi.prepare(list(map(layout, designs)), penalty)
+    lam = rng.choice([0.7, 0.1, 0.01]) * regression.lambda_max(targets)
+    for drift in (0, 0.3, 0.03, 0.003, 0.01, 0.1, 0, 2):
+        targets = [y + drift * rng.normal(size=len(y)) for y in targets]
+        weights = regression.solve(targets, lam, tol=1e-9).weights
+        tasks = zip(designs, targets, weights.T, strict=True)
+        pull = 2 / lam * np.array([(y - x @ w) @ x for x, y, w in tasks]).T
+        if penalty == "lasso":
+            pull, weights = pull.reshape(-1, 1), weights.reshape(-1, 1)
+        assert np.linalg.norm(pull, axis=1).max() <= 1 + 1e-5
+        assert np.vdot(pull, weights) == pytest.approx(np.linalg.norm(weights, axis=1).sum(), 1e-5)
