@@ -3,7 +3,7 @@ beyond:
   n_tasks: 10
   log_noise: [2, 3, 4, 5, 6, 7, 8, 9, 10]
   # The convex form keeps a dense d x T matrix, so it runs only up to this k.
-  convex_up_to: 6
+  convex_up_to: 4
   max_seeds: 10
   # GL-FQI's oracle picks among these.
   lams: {low: 0.01, high: 3.16227766, count: 6}
@@ -12,7 +12,7 @@ auto:
   n_tasks: 10
   log_noise: {plain: 6, rotated: 4}
   episodes: 500
-  max_seeds: {plain: 6, rotated: 6, blackjack: 3}
+  max_seeds: {plain: 5, rotated: 5, blackjack: 3}
   singles:
     - {method: ridge}
     - {method: lasso}
@@ -39,4 +39,4 @@ new_tasks:
   log_noise: 6
   n_new: 4
   samples: [2, 4, 8, 16, 32, 64]
-  max_seeds: 8
+  max_seeds: 6

@@ -1,5 +1,6 @@
 beyond:
-  log_noise: [2, 6]
+  n_tasks: 5
+  log_noise: [2, 4]
   convex_up_to: 2
   max_seeds: 1
   lams: {low: 0.1, high: 1, count: 3}

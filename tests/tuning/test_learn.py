@@ -9,7 +9,9 @@ from sfqi.domains.chain_walk import ChainFeatures, ChainJudge, ChainWalk
 from sfqi.replication.experiments.beyond import mixed_tasks
 from sfqi.rl.fqi import fitted_q_iteration
 from sfqi.rl.transitions import Transitions
+from sfqi.tuning.fits import Candidate
 from sfqi.tuning.learn import METHODS, learn
+from sfqi.tuning.search import Choice, Search
 from sfqi.tuning.stability import keep_rates
 
 
@@ -143,3 +145,23 @@ def test_resamples_keep_the_true_features_more_often_than_noise(method):
 def test_bad_settings_are_named(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         learn(sparse_tasks(), discount=0.5, **arguments)
+
+
+def test_a_slow_run_gets_more_iterations():
+    # The regression extrapolates, so values settle at the rate 0.9 × 1.09 and not at γ = 0.9.
+    task = Transitions([[0.0], [1.0]], [0, 0], [0, 1], [[0.0], [1.09]])
+    fit = learn([task], "ols", discount=0.9, clip=False)
+    assert fit.result.converged
+    assert len(fit.result.changes) == fit.result.iterations > 200
+    assert fit.q.weights.item() == pytest.approx(1 / (1 - 0.9 * 1.09), rel=0.01)
+
+
+def test_lambda_is_raised_when_the_best_one_step_fit_diverges():
+    x = np.linspace(-1, 1, 30)[:, None]
+    task = Transitions(x, np.zeros(30), x[:, 0], 1.2 * x)
+    search = Search([task], 0.9, None, False, 0)
+    assert search.run(Choice(Candidate("ridge"), 0.3)).status == "diverged"
+    choice, result = search.run_stable(Choice(Candidate("ridge"), 0.3))
+    shrinkage = (x**2).sum() / ((x**2).sum() + choice.lam)
+    assert result.status != "diverged"
+    assert 0.9 * 1.2 * shrinkage < 1

@@ -11,7 +11,7 @@ from sfqi.rl.linear_q import LinearQ
 from sfqi.rl.regressors import REGRESSORS
 from sfqi.rl.transitions import Transitions
 from sfqi.tuning.fits import Candidate
-from sfqi.tuning.search import FINAL, Choice, Progress, Search
+from sfqi.tuning.search import Choice, Progress, Search
 from sfqi.tuning.transfer import OWN, fall_back, judge_transfer
 
 METHODS = ("auto", *REGRESSORS, "gl_then_fl")
@@ -89,14 +89,14 @@ def learn(
     if lam is not None:
         choice = search.choose([given])[0] if given.selects else Choice(given, lam)
         choice = replace(choice, lam=0.0 if method == "ols" else lam)
-        return _learned(search, choice, search.run(choice, FINAL))
+        return _learned(search, choice, search.run(choice))
 
     auto = method == "auto"
     choice, ranking = search.choose(contenders(search.batch, shared_mean) if auto else [given])
     if auto:
         # Start afresh, so that naming the winner gives the very same model.
         choice, _ = search.choose([choice.candidate])
-    choice, result = search.run_stable(choice, FINAL)
+    choice, result = search.run_stable(choice)
     if choice.curve is None:
         return _learned(search, choice, result)
     transfer = None

@@ -23,8 +23,9 @@ FINALISTS = 4
 # The first targets come from a run at this share of the largest λ.
 MIDDLING = 0.1
 # The runs that only supply targets stop early.
-DRAFT = {"max_iterations": 30, "tol": 1e-2, "solver_tol": 1e-3}
-FINAL = {"tol": 1e-4, "solver_tol": 1e-5}
+DRAFT_ITERATIONS, MAX_ITERATIONS = 30, 1000
+DRAFT: dict[str, Any] = {"tol": 1e-2, "solver_tol": 1e-3}
+FINAL: dict[str, Any] = {"tol": 1e-4, "solver_tol": 1e-5}
 # Multiples of λ to try when a run diverges. Bounded values still give a usable policy, often a
 # better one than a much larger λ does, so only unbounded ones justify the later steps.
 RETREATS = (1.4, 2.0, 4.0, 16.0, 64.0)
@@ -47,9 +48,27 @@ class Choice:
 
 
 def iteration_limit(discount: float) -> int:
-    """Twice as many iterations as a γ-contraction needs. A run that takes more is cycling."""
+    """Twice as many iterations as a γ-contraction needs. A run that takes more may be cycling."""
     needed = np.log(FINAL["tol"]) / np.log(np.clip(discount, 0.9, 0.999))
-    return min(int(2 * needed), 1000)
+    return min(int(2 * needed), MAX_ITERATIONS)
+
+
+def _is_closing_in(result: FQIResult) -> bool:
+    """Whether an unfinished run is slow rather than cycling, and so worth more iterations."""
+    if result.status != "max_iterations" or result.iterations >= MAX_ITERATIONS:
+        return False
+    *_, earlier, latest = np.array_split(result.changes, 4)
+    return latest.max() < 0.7 * earlier.max()
+
+
+def _joined(first: FQIResult, rest: FQIResult) -> FQIResult:
+    return replace(
+        rest,
+        iterations=first.iterations + rest.iterations,
+        changes=first.changes + rest.changes,
+        solver_converged=first.solver_converged and rest.solver_converged,
+        max_gap=max(first.max_gap, rest.max_gap),
+    )
 
 
 class Search:
@@ -104,7 +123,7 @@ class Search:
 
     def freeze(self, choice: Choice) -> None:
         """Take the targets from a run with these settings."""
-        self.targets = self.batch.bellman_targets(self.run_stable(choice, DRAFT)[1].q)
+        self.targets = self.batch.bellman_targets(self.run_stable(choice, draft=True)[1].q)
         self._selection = None
 
     def tune(self, candidate: Candidate, earlier: Choice | None = None) -> Choice:
@@ -137,7 +156,7 @@ class Search:
             self._selection_lam = lam
         return self._selection
 
-    def run(self, choice: Choice, stopping: dict[str, Any]) -> FQIResult:
+    def run(self, choice: Choice, draft: bool = False) -> FQIResult:
         """Fitted Q iteration from zero. The result's `q` takes all features."""
         batch, candidate = self.batch, choice.candidate
         tasks, columns = batch.tasks, np.arange(batch.n_features)
@@ -145,30 +164,38 @@ class Search:
             strengths = JointGroupFit(batch.designs).strengths(self.targets, choice.selection_lam)
             columns = strong_features(strengths, choice.threshold)
             tasks = [task.select(columns) for task in tasks]
-        stopping = {"max_iterations": iteration_limit(batch.discounts.max()), **stopping}
-        limit = stopping["max_iterations"]
-        result = FittedQ(
+        fitted = FittedQ(
             tasks,
             candidate.regression,
             discount=batch.discounts,
             n_actions=batch.n_actions,
             clip=self.clip,
             **candidate.options,
-        ).run(
-            choice.lam,
-            callback=lambda done, _: self.progress(f"fitting {candidate.name}", done, limit),
-            **stopping,
         )
+
+        def iterate(limit: int, start: FQIResult | None = None) -> FQIResult:
+            text, before = f"fitting {candidate.name}", start.iterations if start else 0
+            return fitted.run(
+                choice.lam,
+                max_iterations=limit - before,
+                start=start.q if start else None,
+                callback=lambda done, _: self.progress(text, before + done, limit),
+                **(DRAFT if draft else FINAL),
+            )
+
+        result = iterate(DRAFT_ITERATIONS if draft else iteration_limit(batch.discounts.max()))
+        if not draft and _is_closing_in(result):
+            result = _joined(result, iterate(MAX_ITERATIONS, result))
         q = replace(result.q, support=columns[result.q.support], n_features=batch.n_features)
         return replace(result, q=q)
 
-    def run_stable(self, choice: Choice, stopping: dict[str, Any]) -> tuple[Choice, FQIResult]:
+    def run_stable(self, choice: Choice, draft: bool = False) -> tuple[Choice, FQIResult]:
         """One step's error cannot see divergence, so raise λ a few times if the run diverges."""
-        first = choice, self.run(choice, stopping)
+        first = choice, self.run(choice, draft)
         if first[1].status == "diverged":
             bounded = self.batch.clips and np.isfinite(self.batch.bounds).all()
             for factor in RETREATS[:2] if bounded else RETREATS:
                 safer = replace(choice, lam=choice.lam * factor)
-                if (result := self.run(safer, stopping)).status != "diverged":
+                if (result := self.run(safer, draft)).status != "diverged":
                     return safer, result
         return first

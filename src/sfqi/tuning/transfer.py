@@ -10,7 +10,7 @@ from sfqi.regression.arrays import Array
 from sfqi.rl.fqi import FQIResult
 from sfqi.rl.linear_q import LinearQ
 from sfqi.tuning.fits import Candidate
-from sfqi.tuning.search import FINAL, Choice, Search
+from sfqi.tuning.search import Choice, Search
 
 OWN = (Candidate("ridge"), Candidate("lasso"))
 CONFIDENCE = 0.95
@@ -61,7 +61,7 @@ def own_fit(search: Search, task: int) -> tuple[Choice, FQIResult]:
     alone = Search(
         [batch.tasks[task]], batch.discounts[task], batch.n_actions, search.clip, search.seed
     )
-    return alone.run_stable(alone.choose(OWN)[0], FINAL)
+    return alone.run_stable(alone.choose(OWN)[0])
 
 
 def fall_back(

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from sfqi.replication.statistics import mean_interval
@@ -86,7 +85,7 @@ def auto(inputs: list[Path]) -> tuple[Rows, pd.DataFrame, pd.DataFrame]:
 
 def negative_transfer(inputs: list[Path]) -> pd.DataFrame:
     """Rates and mean errors over seeds. `harmed` is how often sharing truly raised the error."""
-    scores = _read(inputs).assign(harmed=lambda s: np.greater(s["shared_error"], s["own_error"]))
+    scores = _read(inputs).assign(harmed=lambda s: s["shared_error"] > s["own_error"])
     groups = scores.groupby(["method", "n_rows"])
     return groups.mean().assign(seeds=groups.size()).reset_index()
 
