@@ -1,6 +1,6 @@
 from snakemake.utils import min_version
 
-min_version("9.10")
+min_version("9.27")
 
 
 configfile: "config/paper.yaml"
@@ -10,14 +10,16 @@ report: "workflow/report/overview.rst"
 
 
 include: "workflow/rules/common.smk"
-
-
-for stage in sorted(Path("workflow/rules").glob("*.smk")):
-    if stage.stem not in ("common", "publish"):
-
-        include: stage
-
-
+include: "workflow/rules/arguments.smk"
+include: "workflow/rules/chain_walk.smk"
+include: "workflow/rules/synthetic.smk"
+include: "workflow/rules/blackjack.smk"
+include: "workflow/rules/baselines.smk"
+include: "workflow/rules/solvers.smk"
+include: "workflow/rules/claims.smk"
+include: "workflow/rules/beyond.smk"
+include: "workflow/rules/outside.smk"
+include: "workflow/rules/notebooks.smk"
 include: "workflow/rules/publish.smk"
 
 

@@ -6,3 +6,25 @@ fig_6_4:
 
 sensitivity:
   max_seeds: 50
+
+synthetic:
+  max_seeds: 100
+
+fig_rates:
+  max_seeds: 100
+
+blackjack:
+  episodes: [500, 1000, 2000, 5000, 20000]
+  max_seeds: 20
+
+baselines:
+  log_noise: [2, 4, 6, 8]
+  max_seeds: 50
+
+audit:
+  max_seeds: 10
+
+fig_solvers:
+  seconds: 60
+  wide: {n_features: 2981}
+  tall: {n_tasks: 32, n_rows: 2000, n_features: 212}

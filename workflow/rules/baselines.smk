@@ -5,9 +5,9 @@ BASELINES = config["baselines"]
 
 rule baselines_chain_walk:
     output:
-        RESULTS + "/baselines/chain_walk_seed{seed}.csv",
+        "<results>/baselines/chain_walk_seed{seed}.csv",
     log:
-        LOGS + "/baselines/chain_walk_seed{seed}.log",
+        "<logs>/baselines/chain_walk_seed{seed}.log",
     conda:
         ENV
     params:
@@ -28,9 +28,9 @@ rule baselines_chain_walk:
 
 rule baselines_blackjack:
     output:
-        RESULTS + "/baselines/blackjack_seed{seed}.csv",
+        "<results>/baselines/blackjack_seed{seed}.csv",
     log:
-        LOGS + "/baselines/blackjack_seed{seed}.log",
+        "<logs>/baselines/blackjack_seed{seed}.log",
     conda:
         ENV
     params:
@@ -49,13 +49,13 @@ rule baselines_blackjack:
 
 rule baselines_table:
     input:
-        RESULTS + "/tables/fig_blackjack.csv",
+        "<results>/tables/fig_blackjack.csv",
         expand(rules.baselines_chain_walk.output[0], seed=seeds(BASELINES["max_seeds"])),
         expand(rules.baselines_blackjack.output[0], seed=seeds(config["blackjack"]["max_seeds"])),
     output:
-        RESULTS + "/tables/fig_baselines.csv",
+        "<results>/tables/fig_baselines.csv",
     log:
-        LOGS + "/baselines/table.log",
+        "<logs>/baselines/table.log",
     conda:
         ENV
     params:

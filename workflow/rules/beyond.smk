@@ -1,21 +1,11 @@
 # Our own methods, which are no part of the replication.
 
 
-def chain_tasks(section):
-    return dict(
-        walk=pick(CHAIN, WALK_KEYS), n_rows=CHAIN["n_rows"], n_tasks=config[section]["n_tasks"]
-    )
-
-
-def auto_settings(problem, wildcards):
-    return dict(problem=problem, seed=int(wildcards.seed), singles=config["auto"]["singles"])
-
-
 rule beyond_fit:
     output:
-        RESULTS + "/beyond/seed{seed}.csv",
+        "<results>/beyond/seed{seed}.csv",
     log:
-        LOGS + "/beyond/seed{seed}.log",
+        "<logs>/beyond/seed{seed}.log",
     conda:
         ENV
     params:
@@ -37,10 +27,10 @@ rule beyond_table:
     input:
         expand(rules.beyond_fit.output[0], seed=seeds(config["beyond"]["max_seeds"])),
     output:
-        RESULTS + "/tables/fig_beyond.csv",
-        RESULTS + "/tables/lambda_from_logs.csv",
+        "<results>/tables/fig_beyond.csv",
+        "<results>/tables/lambda_from_logs.csv",
     log:
-        LOGS + "/beyond/table.log",
+        "<logs>/beyond/table.log",
     conda:
         ENV
     params:
@@ -51,9 +41,9 @@ rule beyond_table:
 
 rule auto_chain_fit:
     output:
-        RESULTS + "/auto/{problem,plain|rotated}_seed{seed}.csv",
+        "<results>/auto/{problem,plain|rotated}_seed{seed}.csv",
     log:
-        LOGS + "/auto/{problem}_seed{seed}.log",
+        "<logs>/auto/{problem}_seed{seed}.log",
     conda:
         ENV
     params:
@@ -72,9 +62,9 @@ rule auto_chain_fit:
 
 rule auto_blackjack_fit:
     output:
-        RESULTS + "/auto/blackjack_seed{seed}.csv",
+        "<results>/auto/blackjack_seed{seed}.csv",
     log:
-        LOGS + "/auto/blackjack_seed{seed}.log",
+        "<logs>/auto/blackjack_seed{seed}.log",
     conda:
         ENV
     params:
@@ -94,16 +84,16 @@ rule auto_blackjack_fit:
 rule auto_table:
     input:
         [
-            f"{RESULTS}/auto/{problem}_seed{seed}.csv"
+            f"<results>/auto/{problem}_seed{seed}.csv"
             for problem in ("plain", "rotated", "blackjack")
             for seed in seeds(config["auto"]["max_seeds"][problem])
         ],
     output:
-        RESULTS + "/tables/auto.csv",
-        RESULTS + "/tables/auto_methods.csv",
-        RESULTS + "/tables/auto_times.csv",
+        "<results>/tables/auto.csv",
+        "<results>/tables/auto_methods.csv",
+        "<results>/tables/auto_times.csv",
     log:
-        LOGS + "/auto/table.log",
+        "<logs>/auto/table.log",
     conda:
         ENV
     params:
@@ -114,9 +104,9 @@ rule auto_table:
 
 rule negative_transfer_fit:
     output:
-        RESULTS + "/negative_transfer/scores.csv",
+        "<results>/negative_transfer/scores.csv",
     log:
-        LOGS + "/negative_transfer/scores.log",
+        "<logs>/negative_transfer/scores.log",
     conda:
         ENV
     params:
@@ -138,9 +128,9 @@ rule negative_transfer_table:
     input:
         rules.negative_transfer_fit.output,
     output:
-        RESULTS + "/tables/negative_transfer.csv",
+        "<results>/tables/negative_transfer.csv",
     log:
-        LOGS + "/negative_transfer/table.log",
+        "<logs>/negative_transfer/table.log",
     conda:
         ENV
     params:
@@ -151,9 +141,9 @@ rule negative_transfer_table:
 
 rule new_tasks_fit:
     output:
-        RESULTS + "/new_tasks/seed{seed}.csv",
+        "<results>/new_tasks/seed{seed}.csv",
     log:
-        LOGS + "/new_tasks/seed{seed}.log",
+        "<logs>/new_tasks/seed{seed}.log",
     conda:
         ENV
     params:
@@ -173,9 +163,9 @@ rule new_tasks_table:
     input:
         expand(rules.new_tasks_fit.output[0], seed=seeds(config["new_tasks"]["max_seeds"])),
     output:
-        RESULTS + "/tables/fig_new_tasks.csv",
+        "<results>/tables/fig_new_tasks.csv",
     log:
-        LOGS + "/new_tasks/table.log",
+        "<logs>/new_tasks/table.log",
     conda:
         ENV
     params:

@@ -3,16 +3,11 @@
 BLACKJACK = config["blackjack"]
 
 
-def blackjack_game(variant):
-    game = pick(BLACKJACK, ["decks", "tie_payoff", "reshuffle_at", "share_edges"])
-    return dict(variant=variant, **game)
-
-
 rule blackjack_fit:
     output:
-        RESULTS + "/blackjack/{variant}_seed{seed}.csv",
+        "<results>/blackjack/{variant}_seed{seed}.csv",
     log:
-        LOGS + "/blackjack/{variant}_seed{seed}.log",
+        "<logs>/blackjack/{variant}_seed{seed}.log",
     conda:
         ENV
     params:
@@ -37,11 +32,11 @@ rule blackjack_table:
             seed=seeds(BLACKJACK["max_seeds"]),
         ),
     output:
-        RESULTS + "/tables/fig_blackjack.csv",
-        RESULTS + "/tables/fig_blackjack_seeds.csv",
-        RESULTS + "/tables/fig_strategy.csv",
+        "<results>/tables/fig_blackjack.csv",
+        "<results>/tables/fig_blackjack_seeds.csv",
+        "<results>/tables/fig_strategy.csv",
     log:
-        LOGS + "/blackjack/table.log",
+        "<logs>/blackjack/table.log",
     conda:
         ENV
     params:

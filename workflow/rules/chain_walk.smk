@@ -9,63 +9,11 @@ VARIANTS = {"reference": {}} | {
 }
 
 
-def pick(settings, keys):
-    return {key: settings[key] for key in keys}
-
-
-def chain_grids(wildcards):
-    experiment = config[wildcards.experiment]
-    return [experiment, *filter(None, [experiment.get("many_tasks")])]
-
-
-def chain_lams(wildcards):
-    grids = chain_grids(wildcards)
-    grid, *_ = [grid for grid in grids if int(wildcards.n_tasks) in grid["n_tasks"]] or grids
-    return log_grid(**grid["lams"])
-
-
-def chain_fits(wildcards):
-    return sorted(
-        {
-            path
-            for grid in chain_grids(wildcards)
-            for path in expand(
-                rules.chain_fit.output[0],
-                experiment=wildcards.experiment,
-                method=config[wildcards.experiment]["methods"],
-                n_tasks=grid["n_tasks"],
-                log_noise=grid["log_noise"],
-                seed=seeds(grid.get("max_seeds")),
-            )
-        }
-    )
-
-
-def sensitivity_settings(wildcards):
-    study = config["sensitivity"]
-    changed = CHAIN | VARIANTS[wildcards.setting]
-    return dict(
-        setting=wildcards.setting,
-        walk=pick(changed, WALK_KEYS),
-        n_rows=CHAIN["n_rows"],
-        seed=int(wildcards.seed),
-        lams=log_grid(**study["lams"]),
-        cells=[
-            dict(method=method, n_tasks=n_tasks, log_noise=k, rotated=grid["rotated"])
-            for grid in study["grids"]
-            for method in grid["methods"]
-            for n_tasks in grid["n_tasks"]
-            for k in grid["log_noise"]
-        ],
-        **pick(changed, FQI_KEYS),
-    )
-
-
 rule chain_batch:
     output:
-        RESULTS + "/chain_walk/T{n_tasks}_seed{seed}.npz",
+        "<results>/chain_walk/T{n_tasks}_seed{seed}.npz",
     log:
-        LOGS + "/chain_walk/T{n_tasks}_seed{seed}.log",
+        "<logs>/chain_walk/T{n_tasks}_seed{seed}.log",
     conda:
         ENV
     params:
@@ -86,9 +34,9 @@ rule chain_fit:
     input:
         rules.chain_batch.output,
     output:
-        RESULTS + "/{experiment,fig_6_[14]}/{method}/T{n_tasks}_k{log_noise}_seed{seed}.csv",
+        "<results>/{experiment,fig_6_[14]}/{method}/T{n_tasks}_k{log_noise}_seed{seed}.csv",
     log:
-        LOGS + "/{experiment}/{method}/T{n_tasks}_k{log_noise}_seed{seed}.log",
+        "<logs>/{experiment}/{method}/T{n_tasks}_k{log_noise}_seed{seed}.log",
     conda:
         ENV
     params:
@@ -112,10 +60,10 @@ rule chain_table:
     input:
         chain_fits,
     output:
-        RESULTS + "/tables/{experiment,fig_6_[14]}.csv",
-        RESULTS + "/tables/{experiment,fig_6_[14]}_seeds.csv",
+        "<results>/tables/{experiment,fig_6_[14]}.csv",
+        "<results>/tables/{experiment,fig_6_[14]}_seeds.csv",
     log:
-        LOGS + "/{experiment}/table.log",
+        "<logs>/{experiment}/table.log",
     conda:
         ENV
     params:
@@ -126,9 +74,9 @@ rule chain_table:
 
 rule sensitivity_fit:
     output:
-        RESULTS + "/sensitivity/{setting}/seed{seed}.csv",
+        "<results>/sensitivity/{setting}/seed{seed}.csv",
     log:
-        LOGS + "/sensitivity/{setting}/seed{seed}.log",
+        "<logs>/sensitivity/{setting}/seed{seed}.log",
     conda:
         ENV
     params:
@@ -145,9 +93,9 @@ rule sensitivity_scores:
             seed=seeds(config["sensitivity"]["max_seeds"]),
         ),
     output:
-        RESULTS + "/tables/sensitivity_seeds.csv",
+        "<results>/tables/sensitivity_seeds.csv",
     log:
-        LOGS + "/sensitivity/scores.log",
+        "<logs>/sensitivity/scores.log",
     conda:
         ENV
     params:

@@ -6,12 +6,12 @@ EVIDENCE += ["solver_claims", "iteration_times"]
 
 rule judge_claims:
     input:
-        expand(f"{RESULTS}/tables/{{name}}.csv", name=EVIDENCE),
+        expand("<results>/tables/{name}.csv", name=EVIDENCE),
     output:
-        f"{RESULTS}/tables/claims.csv",
-        f"{RESULTS}/tables/claim_parts.csv",
+        "<results>/tables/claims.csv",
+        "<results>/tables/claim_parts.csv",
     log:
-        f"{LOGS}/claims.log",
+        "<logs>/claims.log",
     conda:
         ENV
     params:
@@ -22,11 +22,11 @@ rule judge_claims:
 
 rule judge_sensitivity:
     input:
-        f"{RESULTS}/tables/sensitivity_seeds.csv",
+        "<results>/tables/sensitivity_seeds.csv",
     output:
-        f"{RESULTS}/tables/sensitivity.csv",
+        "<results>/tables/sensitivity.csv",
     log:
-        f"{LOGS}/sensitivity/verdicts.log",
+        "<logs>/sensitivity/verdicts.log",
     conda:
         ENV
     params:

@@ -22,7 +22,6 @@ for scale in ("paper", SCALE):
 check(config, Path("workflow/schemas"))
 RESULTS = f"results/{SCALE}"
 REPORTS = "reports" if SCALE == "paper" else f"reports/{SCALE}"
-LOGS = f"{RESULTS}/logs"
 ENV = str(Path(workflow.basedir, "envs", "sfqi.yaml"))
 HAS_TEX = shutil.which("pdflatex") is not None
 FORMATS = ["pdf", "png", "pgf"] if HAS_TEX else ["pdf", "png"]
@@ -30,14 +29,21 @@ THIS_RUN = provenance.describe(config)
 RECORD = Path(RESULTS, "runs", THIS_RUN["started"].replace(":", "") + ".json")
 
 USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
-PYTHON = "PYTHONPATH=src " + ("python" if USES_CONDA else shlex.quote(sys.executable))
+PYTHON = f"PYTHONPATH=src {'python' if USES_CONDA else shlex.quote(sys.executable)}"
 RUN = (
-    "{PYTHON} -m sfqi.replication.runner {params.call:q} --inputs {input:q} --outputs {output:q}"
-    " 2> {log:q} || {{ tail -n 20 {log:q} >&2; false; }}"
+    f"{PYTHON} -m sfqi.replication.runner"
+    " {params.call:q} --inputs {input:q} --outputs {output:q}"
+    " 2> {log:q} || {{ tail -n 25 {log:q} >&2; false; }}"
 )
 
 # What the stages declare: figures, tables, and other files that the default target builds.
 FIGURES, TABLES, EXTRAS = [], [], []
+
+
+pathvars:
+    results=RESULTS,
+    logs=f"{RESULTS}/logs",
+    reports=REPORTS,
 
 
 wildcard_constraints:
@@ -70,20 +76,20 @@ def seeds(most=None):
 
 
 def table(name):
-    """Publish {RESULTS}/tables/<name>.csv."""
+    """Publish <results>/tables/NAME.csv."""
     TABLES.append(name)
 
 
 def figure(name):
-    """Publish the table, draw it with figures/<name>.py, and make <name> a target."""
+    """Publish the table, draw it with figures/NAME.py, and make NAME a target."""
     table(name)
     FIGURES.append(name)
 
 
 def table_files(name):
     # Asking for the copy in results/ makes a fresh clone recompute what reports/ already has.
-    return [f"{RESULTS}/tables/{name}.csv", f"{REPORTS}/tables/{name}.csv"]
+    return [f"<results>/tables/{name}.csv", f"<reports>/tables/{name}.csv"]
 
 
 def figure_files(name):
-    return [f"{REPORTS}/figures/{name}.{extension}" for extension in FORMATS]
+    return [f"<reports>/figures/{name}.{extension}" for extension in FORMATS]

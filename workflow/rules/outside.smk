@@ -1,6 +1,5 @@
 # Results on data that the user supplies. Nothing here is part of the default target.
 
-OUTSIDE = f"{RESULTS}/outside"
 DATA = Path(config["outside_data"]).expanduser()
 SCHOOL_MODELS = {
     method: model | {"lams": log_grid(**model["lams"])}
@@ -10,10 +9,10 @@ SCHOOL_MODELS = {
 
 rule school_data:
     output:
-        f"{OUTSIDE}/data/school.csv",
-        f"{OUTSIDE}/data/school_splits.csv",
+        "<results>/outside/data/school.csv",
+        "<results>/outside/data/school_splits.csv",
     log:
-        f"{LOGS}/outside/school_data.log",
+        "<logs>/outside/school_data.log",
     conda:
         ENV
     params:
@@ -27,9 +26,9 @@ rule school_fit:
     input:
         rules.school_data.output,
     output:
-        f"{OUTSIDE}/school/{{method}}.csv",
+        "<results>/outside/school/{method}.csv",
     log:
-        f"{LOGS}/outside/school_{{method}}.log",
+        "<logs>/outside/school_{method}.log",
     conda:
         ENV
     params:
@@ -47,10 +46,10 @@ rule school_table:
     input:
         expand(rules.school_fit.output, method=SCHOOL_MODELS),
     output:
-        f"{OUTSIDE}/school.csv",
-        f"{OUTSIDE}/school_by_split.csv",
+        "<results>/outside/school.csv",
+        "<results>/outside/school_by_split.csv",
     log:
-        f"{LOGS}/outside/school.log",
+        "<logs>/outside/school.log",
     conda:
         ENV
     params:
@@ -61,10 +60,10 @@ rule school_table:
 
 rule car_data:
     output:
-        f"{OUTSIDE}/data/car_on_hill_transitions.csv",
-        f"{OUTSIDE}/data/car_on_hill_qstar.csv",
+        "<results>/outside/data/car_on_hill_transitions.csv",
+        "<results>/outside/data/car_on_hill_qstar.csv",
     log:
-        f"{LOGS}/outside/car_data.log",
+        "<logs>/outside/car_data.log",
     conda:
         ENV
     params:
@@ -78,9 +77,9 @@ rule car_candidates:
     input:
         rules.car_data.output[0],
     output:
-        f"{OUTSIDE}/car_on_hill_candidates.csv",
+        "<results>/outside/car_on_hill_candidates.csv",
     log:
-        f"{LOGS}/outside/car_candidates.log",
+        "<logs>/outside/car_candidates.log",
     conda:
         ENV
     params:
@@ -94,9 +93,9 @@ rule car_table:
         rules.car_data.output,
         rules.car_candidates.output,
     output:
-        f"{OUTSIDE}/car_on_hill.csv",
+        "<results>/outside/car_on_hill.csv",
     log:
-        f"{LOGS}/outside/car_on_hill.log",
+        "<logs>/outside/car_on_hill.log",
     conda:
         ENV
     params:
@@ -121,7 +120,7 @@ for target, tables in {
         input:
             tables,
         log:
-            f"{LOGS}/outside/{target}.log",
+            f"<logs>/outside/{target}.log",
         conda:
             ENV
         params:

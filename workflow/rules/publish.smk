@@ -3,11 +3,11 @@
 
 rule publish_table:
     input:
-        RESULTS + "/tables/{name}.csv",
+        "<results>/tables/{name}.csv",
     output:
-        report(REPORTS + r"/tables/{name,\w+}.csv", category="Tables", labels={"table": "{name}"}),
+        report(r"<reports>/tables/{name,\w+}.csv", category="Tables", labels={"table": "{name}"}),
     log:
-        LOGS + "/publish/{name}.log",
+        "<logs>/publish/{name}.log",
     conda:
         ENV
     shell:
@@ -20,7 +20,7 @@ for name in FIGURES:
         name:
             f"draw_{name}"
         input:
-            f"{REPORTS}/tables/{name}.csv",
+            f"<reports>/tables/{name}.csv",
             "src/sfqi/replication/figures/matplotlibrc",
         output:
             [
@@ -37,7 +37,7 @@ for name in FIGURES:
                 for path in figure_files(name)
             ],
         log:
-            f"{LOGS}/figures/{name}.log",
+            f"<logs>/figures/{name}.log",
         conda:
             ENV
         params:
@@ -65,13 +65,13 @@ rule paper_source:
     input:
         "workflow/report/replication.tex",
         sorted(Path("workflow/report/sections").glob("*.tex")),
-        expand(REPORTS + "/tables/{name}.csv", name=TABLES),
+        expand("<reports>/tables/{name}.csv", name=TABLES),
         sorted(Path("reports/outside").glob("*.csv")),
-        RESULTS + "/audit.passed",
+        "<results>/audit.passed",
     output:
-        RESULTS + "/replication.tex",
+        "<results>/replication.tex",
     log:
-        LOGS + "/paper_source.log",
+        "<logs>/paper_source.log",
     conda:
         ENV
     params:
@@ -83,11 +83,11 @@ rule paper_source:
 rule paper:
     input:
         rules.paper_source.output,
-        expand(REPORTS + "/figures/{name}.pdf", name=FIGURES),
+        expand("<reports>/figures/{name}.pdf", name=FIGURES),
     output:
-        report(REPORTS + "/replication.pdf", category="Paper", labels={"file": "replication.pdf"}),
+        report("<reports>/replication.pdf", category="Paper", labels={"file": "replication.pdf"}),
     log:
-        LOGS + "/paper.log",
+        "<logs>/paper.log",
     conda:
         ENV
     params:
@@ -98,17 +98,18 @@ rule paper:
 
 rule verify:
     input:
-        expand(RESULTS + "/tables/{name}.csv", name=config["verify"]["tables"] or TABLES),
+        expand("<results>/tables/{name}.csv", name=config["verify"]["tables"] or TABLES),
     log:
-        LOGS + "/verify.log",
+        "<logs>/verify.log",
     conda:
         ENV
     params:
-        committed=REPORTS + "/tables",
+        python=PYTHON,
+        committed=f"{REPORTS}/tables",
         absolute=config["verify"]["absolute"],
         relative=config["verify"]["relative"],
     shell:
-        "{PYTHON} -m sfqi.replication.verify {input:q} --committed {params.committed:q}"
+        "{params.python} -m sfqi.replication.verify {input:q} --committed {params.committed:q}"
         " --absolute {params.absolute} --relative {params.relative} 2>&1 | tee {log:q}"
 
 

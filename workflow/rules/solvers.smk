@@ -6,9 +6,9 @@ CLAIM_SEEDS = list(seeds(config["solver_claims"]["max_seeds"]))
 
 rule audit_cases:
     output:
-        RESULTS + "/tables/audit.csv",
+        "<results>/tables/audit.csv",
     log:
-        LOGS + "/solvers/audit.log",
+        "<logs>/solvers/audit.log",
     conda:
         ENV
     params:
@@ -30,9 +30,9 @@ rule audit_gate:
     input:
         table_files("audit"),
     output:
-        RESULTS + "/audit.passed",
+        "<results>/audit.passed",
     log:
-        LOGS + "/solvers/audit_gate.log",
+        "<logs>/solvers/audit_gate.log",
     conda:
         ENV
     params:
@@ -49,9 +49,9 @@ rule audit:
 
 rule solver_errors:
     output:
-        RESULTS + "/tables/solver_claims.csv",
+        "<results>/tables/solver_claims.csv",
     log:
-        LOGS + "/solvers/solver_claims.log",
+        "<logs>/solvers/solver_claims.log",
     conda:
         ENV
     params:
@@ -62,9 +62,9 @@ rule solver_errors:
 
 rule solver_iteration_times:
     output:
-        RESULTS + "/tables/iteration_times.csv",
+        "<results>/tables/iteration_times.csv",
     log:
-        LOGS + "/solvers/iteration_times.log",
+        "<logs>/solvers/iteration_times.log",
     conda:
         ENV
     params:
@@ -75,9 +75,9 @@ rule solver_iteration_times:
 
 rule solver_convergence:
     output:
-        RESULTS + "/tables/fig_solvers.csv",
+        "<results>/tables/fig_solvers.csv",
     log:
-        LOGS + "/solvers/convergence.log",
+        "<logs>/solvers/convergence.log",
     conda:
         ENV
     params:

@@ -8,9 +8,9 @@ SYNTHETIC["lams"] = log_grid(**SYNTHETIC["lams"])
 
 rule synthetic_fit:
     output:
-        f"{RESULTS}/{{experiment,fig_6_[23]}}/seed{{seed}}.csv",
+        "<results>/{experiment,fig_6_[23]}/seed{seed}.csv",
     log:
-        f"{LOGS}/{{experiment}}/seed{{seed}}.log",
+        "<logs>/{experiment}/seed{seed}.log",
     conda:
         ENV
     params:
@@ -24,14 +24,14 @@ rule synthetic_fit:
 rule synthetic_table:
     input:
         expand(
-            f"{RESULTS}/{{{{experiment}}}}/seed{{seed}}.csv",
+            "<results>/{{experiment}}/seed{seed}.csv",
             seed=SYNTHETIC_SEEDS,
         ),
     output:
-        f"{RESULTS}/tables/{{experiment,fig_6_[23]}}.csv",
-        f"{RESULTS}/tables/{{experiment,fig_6_[23]}}_seeds.csv",
+        "<results>/tables/{experiment,fig_6_[23]}.csv",
+        "<results>/tables/{experiment,fig_6_[23]}_seeds.csv",
     log:
-        f"{LOGS}/{{experiment}}/table.log",
+        "<logs>/{experiment}/table.log",
     conda:
         ENV
     params:
@@ -42,9 +42,9 @@ rule synthetic_table:
 
 rule rates_fit:
     output:
-        f"{RESULTS}/fig_rates/seed{{seed}}.csv",
+        "<results>/fig_rates/seed{seed}.csv",
     log:
-        f"{LOGS}/fig_rates/seed{{seed}}.log",
+        "<logs>/fig_rates/seed{seed}.log",
     conda:
         ENV
     params:
@@ -57,10 +57,10 @@ rule rates_table:
     input:
         expand(rules.rates_fit.output, seed=RATES_SEEDS),
     output:
-        f"{RESULTS}/tables/fig_rates.csv",
-        f"{RESULTS}/tables/fig_rates_seeds.csv",
+        "<results>/tables/fig_rates.csv",
+        "<results>/tables/fig_rates_seeds.csv",
     log:
-        f"{LOGS}/fig_rates/table.log",
+        "<logs>/fig_rates/table.log",
     conda:
         ENV
     params:
@@ -71,9 +71,9 @@ rule rates_table:
 
 rule illustration_tables:
     output:
-        expand(f"{RESULTS}/tables/{{name}}.csv", name=ILLUSTRATIONS),
+        expand("<results>/tables/{name}.csv", name=ILLUSTRATIONS),
     log:
-        f"{LOGS}/illustrations.log",
+        "<logs>/illustrations.log",
     conda:
         ENV
     params:

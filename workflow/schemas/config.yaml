@@ -90,3 +90,145 @@ properties:
       absolute: {type: number, minimum: 0}
       relative: {type: number, minimum: 0}
       tables: {type: array, items: {type: string, pattern: '^\w+$'}}
+  synthetic:
+    type: object
+    additionalProperties: false
+    properties:
+      methods:
+        type: array
+        minItems: 1
+        uniqueItems: true
+        items: &penalty {enum: [none, ridge, lasso, group, trace, sparse_group, group_trace]}
+      max_seeds: {$ref: "#/$defs/count"}
+      rows:
+        propertyNames: {enum: [train, validation, test]}
+        type: object
+        additionalProperties: {$ref: "#/$defs/count"}
+      noise_variance: {type: number, minimum: 0}
+      rotation_range: {type: array, minItems: 2, maxItems: 2, uniqueItems: true, items: {type: number}}
+      lams: {$ref: "#/$defs/lams"}
+      tol: {$ref: "#/$defs/positive"}
+  fig_6_2: &synthetic_grid
+    type: object
+    additionalProperties: false
+    properties:
+      n_tasks: {$ref: "#/$defs/counts"}
+      n_features: {$ref: "#/$defs/counts", items: {minimum: 5}}
+  fig_6_3: *synthetic_grid
+  fig_rates:
+    type: object
+    additionalProperties: false
+    properties:
+      max_seeds: {$ref: "#/$defs/count"}
+      sigma: {$ref: "#/$defs/positive"}
+      max_rate: {$ref: "#/$defs/positive"}
+      base:
+        type: object
+        propertyNames: &sizes {enum: [n_rows, n_features, n_tasks, sparsity]}
+        additionalProperties: {$ref: "#/$defs/count"}
+      sweeps:
+        type: object
+        propertyNames: *sizes
+        additionalProperties: {$ref: "#/$defs/counts"}
+      transfer:
+        type: object
+        additionalProperties: false
+        properties:
+          n_rows: {$ref: "#/$defs/count"}
+          n_features: {$ref: "#/$defs/count"}
+          n_tasks: {$ref: "#/$defs/count"}
+          sparsity: {$ref: "#/$defs/count"}
+          unions: {$ref: "#/$defs/counts"}
+  outside_data: {type: string, minLength: 1}
+  school:
+    type: object
+    additionalProperties: false
+    properties:
+      folds: {type: integer, minimum: 2}
+      methods:
+        type: object
+        propertyNames: {pattern: "^[a-z_]+$"}
+        additionalProperties:
+          type: object
+          additionalProperties: false
+          required: [penalty, lams]
+          properties:
+            penalty: *penalty
+            pooled: {type: boolean}
+            shared_mean: {$ref: "#/$defs/positive"}
+            lams: {$ref: "#/$defs/lams", required: [low, high, count]}
+  car_on_hill:
+    type: object
+    additionalProperties: false
+    properties:
+      folds: {type: integer, minimum: 2}
+      grids: {type: array, minItems: 1, items: {$ref: "#/$defs/counts", items: {minimum: 2}}}
+      widths: &positives {type: array, minItems: 1, items: {$ref: "#/$defs/positive"}}
+      shared_means: {type: array, minItems: 1, items: {type: [number, "null"], exclusiveMinimum: 0}}
+      lams: *positives
+  blackjack:
+    type: object
+    additionalProperties: false
+    properties:
+      decks: {$ref: "#/$defs/counts", items: {minimum: 2, maximum: 100}}
+      tie_payoff: {type: number, minimum: -1, maximum: 1}
+      reshuffle_at: {type: number, minimum: 0.2, maximum: 1}
+      share_edges: {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/$defs/positive"}}
+      methods: {$ref: "#/$defs/methods", items: {enum: [lasso, gl, fl, sgl, gl_fl]}}
+      episodes: {$ref: "#/$defs/counts"}
+      max_seeds: {$ref: "#/$defs/count"}
+      lam_shares: {$ref: "#/$defs/lams"}
+      evaluation_hands: {type: integer, minimum: 1000}
+      bias: {enum: [mean, intercept, none]}
+      max_iterations: {$ref: "#/$defs/count"}
+      tol: {$ref: "#/$defs/positive"}
+      solver_tol: {$ref: "#/$defs/positive"}
+  baselines:
+    type: object
+    additionalProperties: false
+    properties:
+      n_tasks: {$ref: "#/$defs/count"}
+      log_noise: {$ref: "#/$defs/log_noise", items: {maximum: 9}}
+      max_seeds: {$ref: "#/$defs/count"}
+      lams: {$ref: "#/$defs/lams"}
+      kernel_widths: {$ref: "#/$defs/lams"}
+      max_policies: {$ref: "#/$defs/count"}
+      step_power: {type: array, minItems: 1, uniqueItems: true, items: {type: number, minimum: 0}}
+      exploration: {type: array, minItems: 1, uniqueItems: true, items: {$ref: "#/$defs/positive"}}
+      trace_decay:
+        {type: array, minItems: 1, uniqueItems: true, items: {type: number, minimum: 0, maximum: 1}}
+  audit:
+    type: object
+    additionalProperties: false
+    properties:
+      max_seeds: {$ref: "#/$defs/count"}
+      problems:
+        type: array
+        minItems: 1
+        uniqueItems: true
+        items: {enum: [wide, tall, ragged, ill_conditioned, fqi_early, fqi_late]}
+      shares: &shares
+        type: array
+        minItems: 1
+        uniqueItems: true
+        items: {$ref: "#/$defs/positive"}
+      thesis_shares: *shares
+  solver_claims:
+    type: object
+    additionalProperties: false
+    properties:
+      max_seeds: {$ref: "#/$defs/count"}
+  fig_solvers:
+    type: object
+    additionalProperties: false
+    properties:
+      tol: {$ref: "#/$defs/positive"}
+      seconds: {$ref: "#/$defs/positive"}
+      wide: &regression_shape
+        type: object
+        additionalProperties: false
+        properties:
+          n_tasks: {$ref: "#/$defs/count"}
+          n_rows: {$ref: "#/$defs/count"}
+          n_features: {type: integer, minimum: 3}
+      tall: *regression_shape
