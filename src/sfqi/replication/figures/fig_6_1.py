@@ -18,6 +18,7 @@ def draw(table: pd.DataFrame) -> Figure:
             label = r"best $\lambda$ on the grid's edge"
             axes.plot(edge["n_features"], edge["regret"], "o", label=label, **style)
         axes.set(xscale="log", title=f"$T = {n_tasks}$", xlabel="Features $d$")
+        axes.tick_params(axis="x", which="minor", labelbottom=False)
     all_axes[0].set(ylabel="Regret", ylim=(0, None))
     legend(figure, all_axes)
     return figure
