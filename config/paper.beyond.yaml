@@ -9,6 +9,7 @@ beyond:
   lams: {low: 0.01, high: 3.16227766, count: 6}
 
 auto:
+  problems: [plain, rotated, blackjack]
   n_tasks: 10
   log_noise: {plain: 6, rotated: 4}
   episodes: 500

@@ -6,10 +6,10 @@ beyond:
   lams: {low: 0.1, high: 1, count: 3}
 
 auto:
+  problems: [plain]
   n_tasks: 3
-  log_noise: {plain: 2, rotated: 2}
-  episodes: 100
-  max_seeds: {plain: 1, rotated: 1, blackjack: 1}
+  log_noise: {plain: 2}
+  max_seeds: {plain: 1}
   singles:
     - {method: gl}
     - {method: pooled}

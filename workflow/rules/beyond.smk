@@ -85,7 +85,7 @@ rule auto_table:
     input:
         [
             f"<results>/auto/{problem}_seed{seed}.csv"
-            for problem in ("plain", "rotated", "blackjack")
+            for problem in config["auto"]["problems"]
             for seed in seeds(config["auto"]["max_seeds"][problem])
         ],
     output:

@@ -16,6 +16,11 @@ auto:
       type: object
       propertyNames: {enum: [plain, rotated]}
       additionalProperties: {type: integer, minimum: 0, maximum: 9}
+    problems:
+      type: array
+      uniqueItems: true
+      contains: {const: plain}
+      items: {enum: [plain, rotated, blackjack]}
     episodes: {$ref: "#/$defs/count"}
     max_seeds:
       type: object

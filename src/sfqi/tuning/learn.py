@@ -27,8 +27,8 @@ class Learned:
     Attributes:
         settings: `shared_mean`, `clip`, and for "gl_then_fl" `selection_lam` and `threshold`.
         curve: The held-out `error` and its `standard_error` at each `lam`; empty if λ was given.
-        candidates: For "auto", each `method`'s held-out `error` in the last `round` that it
-            reached, the winner first. Errors of different rounds are on different targets.
+        candidates: For "auto", each `method`'s held-out `error` in the first round, least first.
+            A second round among the leaders decides the pick.
         transfer: For each task, the `verdict` on sharing ("helped", "hurt" or "unclear"), its
             `effect`, a 95% `interval`, and whether the task `fell_back` to its own fit.
             None if nothing was shared or nothing was held out.
@@ -108,9 +108,7 @@ def learn(
         for at, squares in zip(choice.curve.lams.tolist(), choice.curve.squares, strict=True)
         for error, _ in [search.validation.standard_error(squares)]
     ]
-    rows = [
-        {"method": c.candidate.name, "error": c.error, "round": c.round} for c in ranking if auto
-    ]
+    rows = [{"method": entry.candidate.name, "error": entry.error} for entry in ranking if auto]
     return _learned(search, choice, result, curve=curve, candidates=rows, transfer=transfer)
 
 

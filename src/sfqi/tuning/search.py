@@ -40,7 +40,6 @@ class Choice:
     curve: Curve | None = None
     selection_lam: float = 0.0
     threshold: float = 0.0
-    round: int = 0
 
     @property
     def error(self) -> float:
@@ -95,7 +94,7 @@ class Search:
         return CrossValidation(self.batch, self.seed)
 
     def choose(self, candidates: Sequence[Candidate]) -> tuple[Choice, list[Choice]]:
-        """The winner, and every candidate's result in the last round that it reached."""
+        """The winner, and every candidate's result in the first round."""
         self.targets = self.batch.bellman_targets(self.batch.zero_q())
         self._selectors, self._selection_lam = [], None
         plain = len(candidates) == 1 and not candidates[0].selects
@@ -110,10 +109,11 @@ class Search:
             for index, earlier in enumerate(field):
                 text = f"round {number} of {ROUNDS}: cross-validating {earlier.candidate.name}"
                 self.progress(text, index, len(field))
-                field[index] = replace(self.tune(earlier.candidate, earlier), round=number)
+                field[index] = self.tune(
+                    earlier.candidate, earlier.lam, len(field) == 1 and number == ROUNDS
+                )
             field.sort(key=lambda choice: choice.error)
-            best, ranking = field[0], field + ranking[len(field) :]
-            field = field[:FINALISTS]
+            best, ranking, field = field[0], ranking or field, field[:FINALISTS]
         return best, ranking
 
     def middling(self, candidate: Candidate) -> Choice:
@@ -126,12 +126,12 @@ class Search:
         self.targets = self.batch.bellman_targets(self.run_stable(choice, draft=True)[1].q)
         self._selection = None
 
-    def tune(self, candidate: Candidate, earlier: Choice | None = None) -> Choice:
+    def tune(self, candidate: Candidate, near: float | None = None, wide: bool = False) -> Choice:
         """The settings with the least held-out error on the frozen targets."""
-        validation, near = self.validation, earlier.lam if earlier else None
+        validation = self.validation
         if not candidate.selects:
             fits = [ActionFits(designs, candidate) for designs in validation.designs]
-            curve = validation.curve(fits, self.targets, near)
+            curve = validation.curve(fits, self.targets, near, wide)
             return Choice(candidate, curve.lam, curve)
         # Each fold selects for itself. Features picked on all rows would look better than they are.
         selection_lam, strengths = self._select_in_folds()
@@ -142,7 +142,7 @@ class Search:
                 seen.append(sizes)
                 folds = zip(validation.designs, columns, strict=True)
                 fits = [ActionFits(designs, candidate, kept) for designs, kept in folds]
-                curve = validation.curve(fits, self.targets, near)
+                curve = validation.curve(fits, self.targets, near, wide)
                 choices.append(Choice(candidate, curve.lam, curve, selection_lam, threshold))
                 near = curve.lam
         return min(choices, key=lambda choice: choice.error)

@@ -92,10 +92,12 @@ class CrossValidation:
         fits: Sequence[ActionFits | JointGroupFit],
         targets: Targets,
         near: float | None = None,
+        wide: bool = False,
     ) -> Curve:
         """Halve λ until the held-out error stops falling. `fits` has one entry per fold.
 
         `near` is an earlier best λ: the search then starts there, and goes either way.
+        `wide` goes on to some larger values, which are cheap, for a curve that is worth showing.
         """
         training = self.training(targets)
         truth = np.concatenate([_flat(fold) for fold in self._split(targets)])
@@ -114,8 +116,8 @@ class CrossValidation:
 
         start = min(near or top, top)
         walk(start, 1 / STEP, 1 if near else PATIENCE)
-        if _curve(squares).lam == start:
-            walk(start * STEP, STEP, 1)
+        if wide or _curve(squares).lam == start:
+            walk(start * STEP, STEP, 3 if wide else 1)
         return _curve(squares)
 
     def _predict(
