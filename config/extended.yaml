@@ -28,3 +28,16 @@ fig_solvers:
   seconds: 60
   wide: {n_features: 2981}
   tall: {n_tasks: 32, n_rows: 2000, n_features: 212}
+
+beyond:
+  convex_up_to: 8
+  max_seeds: 50
+
+auto:
+  max_seeds: {plain: 50, rotated: 50, blackjack: 20}
+
+negative_transfer:
+  max_seeds: 50
+
+new_tasks:
+  max_seeds: 50

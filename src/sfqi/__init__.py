@@ -9,10 +9,13 @@ from sfqi.rl.fqi import FittedQ, FQIResult, fitted_q_iteration
 from sfqi.rl.linear_q import LinearQ
 from sfqi.rl.transitions import Transitions
 
-# These load pandas or scikit-learn, so they are imported on first use.
+# Imported on first use: most of these load pandas or scikit-learn, which a solve does not need.
 _LAZY = {
     "MultiTaskRegressor": "regression.estimators",
     "MultiTaskRegressorCV": "regression.estimators",
+    "learn": "tuning.learn",
+    "Learned": "tuning.learn",
+    "fit_new_task": "tuning.new_task",
     "fit": "logs.fitting",
     "extend": "logs.fitting",
     "evaluate": "logs.evaluation",

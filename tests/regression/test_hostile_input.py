@@ -237,3 +237,15 @@ def test_least_squares_cannot_tell_repeated_rows_apart(layout):
     solution = sfqi.solve([layout(x)], [[0, 2, 5, 7, 1, 3]], "none", intercept=True)
     assert_allclose(x @ solution.weights[:, 0] + solution.intercepts, [1, 1, 6, 6, 2, 2], atol=1e-6)
     assert solution.objective == pytest.approx(6)
+
+
+@pytest.mark.parametrize("penalty", NORMS)
+def test_a_barely_penalised_mean_is_certified(penalty):
+    designs, targets = problem((20, 20, 20, 20), 12)
+    assert sfqi.solve(designs, targets, penalty, 0.25, shared_mean=0.005, intercept=True).converged
+
+
+def test_a_lambda_lost_in_rounding_ends_early_with_a_warning():
+    with pytest.warns(sfqi.ConvergenceWarning):
+        solution = sfqi.solve(*problem((30, 20, 40), 6), "trace", 1e-16)
+    assert solution.iterations < 1000

@@ -165,3 +165,11 @@ def test_lambda_is_raised_when_the_best_one_step_fit_diverges():
     shrinkage = (x**2).sum() / ((x**2).sum() + choice.lam)
     assert result.status != "diverged"
     assert 0.9 * 1.2 * shrinkage < 1
+
+
+@pytest.mark.parametrize("method", ["auto", "ridge", "fl"])
+def test_noiseless_logs_do_not_drive_lambda_into_rounding(method):
+    tasks = [replace(task, rewards=task.features[:, 0]) for task in sparse_tasks(n_features=3)]
+    learned = learn(tasks, method, discount=0)
+    assert learned.lam > 1e-6
+    np.testing.assert_allclose(learned.q.values(0, np.eye(3))[:, 0], [1, 0, 0], atol=1e-3)

@@ -12,12 +12,9 @@ import yaml
 from snakemake.exceptions import WorkflowError
 
 
-def check(config: dict[str, Any], schemas: Path) -> None:
+def check(config: dict[str, Any], schema: Path) -> None:
     """Stop on a bad value or an unknown key, and name it."""
-    schema = yaml.safe_load((schemas / "config.yaml").read_text())
-    for part in schemas.glob("config.*.yaml"):
-        schema["properties"].update(yaml.safe_load(part.read_text()))
-    validator = jsonschema.Draft202012Validator(schema)
+    validator = jsonschema.Draft202012Validator(yaml.safe_load(schema.read_text()))
     # YAML reads 1e-3 as text, and --config passes every nested value as text.
     for error in list(validator.iter_errors(config)):
         if error.validator == "type" and isinstance(error.instance, str):

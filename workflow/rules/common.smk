@@ -13,13 +13,12 @@ from fingerprint import fingerprint
 from settings import check, log_grid
 
 SCALE = config["scale"]
-for scale in ("paper", SCALE):
-    for path in sorted(Path("config").glob(f"{scale}.*yaml")):
+if SCALE in ("quick", "extended"):
 
-        configfile: path
+    configfile: f"config/{SCALE}.yaml"
 
 
-check(config, Path("workflow/schemas"))
+check(config, Path("workflow/schemas/config.yaml"))
 RESULTS = f"results/{SCALE}"
 REPORTS = "reports" if SCALE == "paper" else f"reports/{SCALE}"
 ENV = str(Path(workflow.basedir, "envs", "sfqi.yaml"))

@@ -16,7 +16,14 @@ from sfqi.regression.solution import Solution
 class Regressor(Protocol):
     """One action's regression, prepared for its designs."""
 
-    def solve(self, targets: Sequence[ArrayLike], lam: float | None, *, tol: float) -> Solution: ...
+    def solve(
+        self,
+        targets: Sequence[ArrayLike],
+        lam: float | None,
+        *,
+        tol: float,
+        max_iterations: int | None = None,
+    ) -> Solution: ...
 
     def lambda_max(self, targets: Sequence[ArrayLike]) -> float: ...
 
@@ -36,8 +43,8 @@ class Pooled:
         self.n_tasks = len(designs)
         self.regression = Regression([stacked], penalty, copy=False, **options)
 
-    def solve(self, targets: Sequence[ArrayLike], lam: float | None, *, tol: float) -> Solution:
-        solution = self.regression.solve([np.concatenate(targets)], lam, tol=tol)
+    def solve(self, targets: Sequence[ArrayLike], lam: float | None, **stopping: Any) -> Solution:
+        solution = self.regression.solve([np.concatenate(targets)], lam, **stopping)
         return replace(
             solution,
             coefficients=solution.coefficients.repeat(self.n_tasks, axis=1),

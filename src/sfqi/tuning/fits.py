@@ -17,6 +17,7 @@ from sfqi.rl.regressors import REGRESSORS, Regressor
 Designs = list[list[Matrix]]
 # These fits are only compared with each other, which needs less accuracy than the final one.
 TOLERANCE = 3e-3
+MAX_ITERATIONS = 1000
 RIDGES = ("ridge", "pooled")
 
 
@@ -134,4 +135,4 @@ def _solve(regressor: Regressor, targets: Sequence[Array], lam: float) -> Soluti
     with warnings.catch_warnings():
         # A loose fit can only lose the comparison. The final fit is the one that is certified.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        return regressor.solve(targets, lam, tol=TOLERANCE)
+        return regressor.solve(targets, lam, tol=TOLERANCE, max_iterations=MAX_ITERATIONS)

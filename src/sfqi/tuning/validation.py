@@ -22,6 +22,8 @@ N_FOLDS = 5
 ENOUGH_ROWS = 4000
 STEP = 2.0
 MAX_STEPS = 40
+# Noiseless logs gain from every smaller λ. An error of this share of their variance is enough.
+EXACT = 1e-7
 # The path ends after this many values of λ in a row that fail to cut the error by MIN_GAIN.
 PATIENCE = 2
 MIN_GAIN = 1e-4
@@ -109,6 +111,8 @@ class CrossValidation:
             while failures < patience and len(squares) < MAX_STEPS and lam <= top:
                 best = min((values.mean() for values in squares.values()), default=np.inf)
                 squares[lam] = (truth - self._predict(fits, training, lam)) ** 2
+                if squares[lam].mean() <= EXACT * truth.var():
+                    break
                 gained = squares[lam].mean() < best * (1 - MIN_GAIN)
                 waiting = not near and lam * fits[0].plateau > top
                 failures = 0 if gained or waiting else failures + 1

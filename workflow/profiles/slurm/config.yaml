@@ -20,6 +20,10 @@ set-resources:
   blackjack_fit: {mem_mb: 2000, runtime: 20}
   baselines_chain_walk: {mem_mb: 2000, runtime: 15}
   baselines_blackjack: {mem_mb: 2000, runtime: 15}
+  beyond_fit: {mem_mb: 2000, runtime: 15}
+  auto_chain_fit: {mem_mb: 2000, runtime: 15}
+  auto_blackjack_fit: {mem_mb: 2000, runtime: 15}
+  new_tasks_fit: {mem_mb: 2000, runtime: 15}
   audit_cases: {mem_mb: 2000, runtime: 60}
   publish_table: {mem_mb: 500, runtime: 3}
 
@@ -32,6 +36,10 @@ groups:
   rates_fit: studies
   baselines_chain_walk: studies
   baselines_blackjack: studies
+  beyond_fit: studies
+  auto_chain_fit: studies
+  auto_blackjack_fit: studies
+  new_tasks_fit: studies
   publish_table: copies
 
 group-components:

@@ -95,8 +95,18 @@ class RidgeStep:
         """The prox at `point`, less `point`, for targets from `rotate`."""
         if step != self.step:
             self._factor(step)
-        residual = targets - self.rotated.times(self.weights(point))
-        return self.lift(self.rotated.correlate(self._solve(residual)))
+        design = self.rotated
+        residual = targets - design.times(self.weights(point))
+        if not self.mean_scale:
+            return design.correlate(residual / self.diagonal)
+        from scipy.linalg import cho_solve
+
+        if design.n_rows <= design.n_features:
+            return self.lift(design.correlate(cho_solve(self.factor, residual, check_finite=False)))
+        pull = design.correlate(residual / self.diagonal).sum(axis=0)
+        mean = cho_solve(self.factor, pull, check_finite=False)
+        residual -= design.times(np.tile(mean, (design.n_tasks, 1)))
+        return np.vstack([design.correlate(residual / self.diagonal), mean / self.mean_scale])
 
     def _factor(self, step: float) -> None:
         """Prepare to invert D + c²BBᵀ, with D = squares + 1/τ and c the mean's scale or zero."""
@@ -118,15 +128,3 @@ class RidgeStep:
                 system += scaled.T @ scaled
         system[np.diag_indices_from(system)] *= 1 + 1e-13
         self.factor = cho_factor(system)
-
-    def _solve(self, residual: Array) -> Array:
-        if not self.mean_scale:
-            return residual / self.diagonal
-        from scipy.linalg import cho_solve
-
-        design = self.rotated
-        if design.n_rows <= design.n_features:
-            return cho_solve(self.factor, residual, check_finite=False)
-        pull = design.correlate(residual / self.diagonal).sum(axis=0)
-        mean = cho_solve(self.factor, pull, check_finite=False)
-        return (residual - design.times(np.tile(mean, (design.n_tasks, 1)))) / self.diagonal

@@ -17,6 +17,8 @@ from sfqi.regression.penalties import Terms, WithMean, dual_norm_bound
 
 MAX_ITERATIONS = 20_000
 MEMORY = 8
+# An iteration that moves the weights by no more than this share cannot close the gap any further.
+ROUNDING = 1e-15
 
 
 class SplittingSolver:
@@ -64,6 +66,8 @@ class SplittingSolver:
                 shares = (smooth - copies) / self.size
                 certificate = self._certify(loss, lam, shrunk[0], smooth, mu * shares)
                 if stopping.reached(certificate) or iteration == limit:
+                    break
+                if all(np.abs(u - smooth).max() <= ROUNDING * np.abs(smooth).max() for u in shrunk):
                     break
                 next_check += _pause(iteration, last_check, certificate.gap, last_gap, stopping.tol)
                 last_check, last_gap = iteration, certificate.gap
