@@ -95,6 +95,8 @@ def test_a_fresh_process_predicts_what_the_api_fitted(sfqi):
         ("logs.csv --gamma 0.9 --method ols --lam 1", "takes no --lam"),
         ("logs.csv --gamma 0.9 --method best", "one of auto"),
         ("logs.csv --gamma 0.9 --clip 1 0", "lower first"),
+        ("logs.csv --gamma 0.9 --clip -1e3 -2e3", "not (-1000.0, -2000.0)"),
+        ("logs.csv --gamma 0.9 --method pooled --shared-mean 1", "takes no --shared-mean"),
         ("logs.csv --gamma 0.9 --rename reward", "OLD=NEW"),
         ("logs.csv --gamma 0.9 --features wind", "matches 'wind'"),
         ("logs.csv --gamma 0.9 --encoding klingon", "not a text encoding"),
@@ -111,6 +113,20 @@ def test_bad_input_gets_one_line_and_damages_nothing(arguments, message, sfqi):
     status, out, err = sfqi(f"fit --out old.json {arguments}")
     assert status != 0 and out == "" and err.count("\n") == 1 and message in err
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_report_never_replaces_a_model(sfqi):
+    Path("old.json").write_text("the old model")
+    status, _, err = sfqi("report model.json --out old.json")
+    assert status == 1 and "overwrite" in err and Path("old.json").read_text() == "the old model"
+
+
+def test_an_interrupt_is_quiet(sfqi, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("sfqi.cli.commands.run", interrupt)
+    assert sfqi("check logs.csv") == (130, "", "")
 
 
 def test_labels_cannot_send_commands_to_the_terminal(sfqi):

@@ -101,16 +101,75 @@ def test_renaming_and_selecting(frame):
     names = {"reward": "Gain [€]", "next_temp": "temp2", "next_noise": "noise2"}
     other = frame.rename(columns=names).assign(reward=0, junk="?", junk2="?")
     rename = {"gain [€]": "reward"}
-    assert_holds(read_logs(other, Columns(rename, ignore="junk", next_name="{}2")), frame)
-    assert_holds(read_logs(other, Columns(rename, ["t*", "noise"], next_name="{}2")), frame)
+    assert_holds(read_logs(other, Columns(rename=rename, ignore="junk", next_name="{}2")), frame)
+    assert_holds(
+        read_logs(other, Columns(rename=rename, features=["t*", "noise"], next_name="{}2")), frame
+    )
     assert read_logs(frame, Columns(ignore="noise")).features == ["temp"]
     with pytest.raises(LogError, match="no column 'absorbin'"):
-        read_logs(frame, Columns({"absorbin": "truncated"}))
+        read_logs(frame, Columns(rename={"absorbin": "truncated"}))
 
 
 def test_columns_left_out_are_named(frame):
-    [note] = read_logs(frame.assign(done=0, mass=1)).notes
-    assert "'done', 'mass'" in note and "terminal or truncated" in note
+    ending, unused = read_logs(frame.assign(done=0, mass=1)).notes
+    assert "'done', 'mass'" in unused and "terminal or truncated" in ending
+    assert read_logs(frame.assign(done=0), Columns(features="temp")).notes == [ending]
+
+
+@pytest.mark.parametrize(
+    ("names", "columns", "message"),
+    [
+        ({}, Columns(ignore="nosie"), "no column matches 'nosie'"),
+        ({}, Columns(ignore=["temp", "noise"]), "no feature columns"),
+        ({}, Columns(next_name="{}_after"), "like 'x' and 'x_after'"),
+        ({"temp": "t", "noise": "n"}, Columns(), "'next_temp' has no column for its present"),
+    ],
+)
+def test_a_slip_does_not_turn_transitions_into_a_step_table(names, columns, message, frame):
+    with pytest.raises(LogError, match=message):
+        read_logs(frame.rename(columns=names), columns)
+
+
+@pytest.mark.parametrize(
+    ("header", "pattern"),
+    [
+        ("next_x,next_allowed_b", None),
+        ("Next X,Next Allowed B", None),
+        ("x_next,allowed_b_next", "{}_next"),
+    ],
+)
+def test_a_mask_of_next_actions_may_stand_alone(header, pattern, write):
+    path = write(f"action,reward,terminal,x,{header}\na,0,0,0,1,0\nb,0,0,1,2,1\na,0,1,2,,")
+    log = read_logs(path, Columns(next_name=pattern))
+    assert log.transitions[0].next_allowed[:2].tolist() == [[True, False], [True, True]]
+    assert log.features == ["x"] and not log.notes
+
+
+def test_an_empty_mask_cell_is_not_guessed_at(write):
+    with pytest.raises(LogError, match="row 3, column 'next_allowed_a': the cell is empty"):
+        read_logs(write("action,reward,x,next_x,next_allowed_a\na,0,0,1,1\nb,0,1,2,"))
+
+
+def test_matrices_are_renamed_and_ignored_whole(tmp_path):
+    states = np.arange(6.0).reshape(3, 2)
+    arrays = {"action": [0, 1, 0], "reward": [1, 2, 3], "obs": states, "obs2": states + 10}
+    np.savez(tmp_path / "log.npz", **arrays, info=np.array([{}, {}]))
+    lists = pd.DataFrame({name: list(values) for name, values in arrays.items()})
+    lists.assign(info=[[1, 2]] * 3).to_parquet(tmp_path / "log.parquet")
+    for name in ("log.npz", "log.parquet"):
+        log = read_logs(tmp_path / name, Columns(rename={"obs2": "next_obs"}, ignore="info"))
+        assert log.features == ["obs_0", "obs_1"] and not log.notes
+        assert log.transitions[0].next_features.tolist() == (states + 10).tolist()
+
+
+def test_labels_stored_as_bytes_are_text(frame, tmp_path):
+    frame.assign(task=frame.task.map(str.encode)).to_parquet(tmp_path / "log.parquet")
+    assert_holds(read_logs(tmp_path / "log.parquet"), frame)
+
+
+def test_a_rounded_zero_is_one_action(write):
+    log = read_logs(write("action,reward,x,next_x\n-0.0,0,0,1\n0.0,0,1,2\n-1.0,0,1,2"))
+    assert log.counts().iloc[0].to_dict() == {"-1": 1, "0": 2}
 
 
 def test_features_that_differ_only_in_case_stay_apart(write):

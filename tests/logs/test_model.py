@@ -1,5 +1,6 @@
 import json
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +37,9 @@ def test_a_version_1_file_predicts_what_its_numbers_say():
         (lambda text: text.replace('"version": 1', '"version": 99'), "'99' needs a newer sfqi"),
         (lambda text: text[:300], "damaged"),
         (lambda text: text.replace('"support": [', '"support": [77, '), "damaged"),
+        (lambda text: text.replace('"offsets": [', '"offsets": [0, '), "damaged"),
+        (lambda text: re.sub(r'("biases": [\[\s]+)[^,]+', r"\1NaN", text), "damaged"),
+        (lambda text: text.replace('"NA"', '"007"'), "damaged"),
         (lambda text: "[]", "not an sfqi model"),
     ],
 )
@@ -60,6 +64,7 @@ def test_a_failed_write_leaves_the_old_file(write, monkeypatch):
     [
         ("task,temp,noise\nNA,0,0\nOslo,0,0", "row 3, column 'task': the model has no task 'Oslo'"),
         ("temp,noise\n0,0", "no column 'task'"),
+        ("task,temp,noise,allowed_heat\nNA,0,0,", "column 'allowed_heat': the cell is empty"),
         ("task,temp\nNA,0", "no column 'noise'"),
         ("task,temp,noise\nNA,,0", "row 2, column 'temp'"),
         ("task,temp,noise,allowed_heat,allowed_cool\nNA,0,0,0,0", "row 2: it allows none"),

@@ -1,6 +1,6 @@
 from html.parser import HTMLParser
 
-from sfqi.logs.fitting import fit
+from sfqi.logs.fitting import extend, fit
 from sfqi.logs.report import render
 
 MARKUP = '</td><script>document.title="x"</script><img src=x>{{ 7*7 }}'
@@ -28,3 +28,11 @@ def test_the_page_is_whole_and_labels_stay_text(frame):
     assert {f"f{MARKUP}", f"t{MARKUP}", f"a{MARKUP}"} <= set(page.texts)
     assert {"Learned directions", "Resamples keeping it", "Sharing"} <= set(page.texts)
     assert page.tags.count("svg") == 2
+
+
+def test_added_tasks_have_no_part_in_the_directions(frame):
+    new = frame.task == "NA"
+    model = fit(frame[~new], discount=0.5, method="fl", lam=0.1)
+    more = extend(model, frame[new].assign(reward=frame.noise))
+    before, after = (render(m).split('id="directions"')[1].split("<h2>")[0] for m in (model, more))
+    assert "temp" in before and after == before

@@ -42,6 +42,8 @@ def test_steps_are_joined_within_task_and_episode(read):
         ("action,reward,terminal,x 0,5,0,0 ,,1,1 0,7,0,8 ,,0,9", [(0, "end", 5), (8, 9, 7)]),
         ("action,reward,truncated,x 0,5,1,0 ,,0,1 0,7,1,8 ,,0,9", [(0, 1, 5), (8, 9, 7)]),
         ("action,reward,step,x 0,5,0,0 0,6,1,1 0,7,0,8 0,8,1,9", [(0, 1, 5), (8, 9, 7)]),
+        # Steps that never repeat give the order, with or without episodes.
+        ("action,reward,step,x 0,7,2,2 0,5,0,0 0,8,3,3 0,6,1,1", [(0, 1, 5), (1, 2, 6), (2, 3, 7)]),
         # Nothing is joined across a missing step.
         ("action,reward,step,x 0,5,0,0 0,6,10,1 0,7,30,3 0,8,40,4", [(0, 1, 5), (3, 4, 7)]),
     ],
@@ -53,6 +55,8 @@ def test_where_episodes_end(text, expected, read):
 def test_the_next_row_says_what_is_allowed_next(read):
     log = read("action,reward,x,allowed_b b,0,0,1 a,0,1,0 a,0,2,1")
     assert log.transitions[0].next_allowed.tolist() == [[True, False], [True, True]]
+    log = read("action,reward,x,next_allowed_b b,0,0,1 a,0,1,0 ,,2,")
+    assert log.transitions[0].next_allowed.tolist() == [[True, True], [True, False]]
 
 
 def test_a_column_of_words_is_left_out_aloud(read):
@@ -70,6 +74,7 @@ def test_transitions_are_grouped_into_episodes(read):
     ("text", "message"),
     [
         ("episode,step,action,reward,x 1,0,0,0,0 1,0,0,0,1", "row 3, column 'step'.*twice"),
+        ("step,action,reward,x 0,0,0,0 0,0,0,8 1,0,0,9 1,0,0,1", "row 5, column 'step'.*order"),
         ("episode,action,reward,x 1,0,0,0 1,,0,1 1,0,0,2", "row 3, column 'action'"),
         ("episode,action,reward,x 1,0,0,0 2,0,0,1", "no episode has a second step"),
         ("action,reward,x,time 0,0,0,9:30 0,0,1,9:40", "row 2, column 'time'.*--ignore"),

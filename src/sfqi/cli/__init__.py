@@ -6,7 +6,10 @@ def main(arguments: list[str] | None = None) -> int:
     from sfqi.cli.parser import build_parser
 
     options = build_parser().parse_args(arguments)
-    # Imported only now, so that --help and usage errors need not wait for pandas.
-    from sfqi.cli.commands import run
+    try:
+        # Imported only now, so that --help and usage errors need not wait for pandas.
+        from sfqi.cli.commands import run
 
-    return run(options)
+        return run(options)
+    except KeyboardInterrupt:
+        return 130

@@ -27,7 +27,7 @@ def run(options: Namespace) -> int:
             warnings.simplefilter("always", LogWarning)
             warnings.showwarning = lambda message, *_, **__: printing.tell("warning", message)
             COMMANDS[options.command](options)
-        sys.stdout.flush()
+        print(end="", flush=True)
     except BrokenPipeError:
         # The reader, such as head, has all it wants. Python would complain again on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -38,8 +38,6 @@ def run(options: Namespace) -> int:
     except MemoryError:
         printing.tell("error", "out of memory; use fewer rows or features")
         return 1
-    except KeyboardInterrupt:
-        return 130
     return 0
 
 
@@ -94,19 +92,19 @@ def _extend(options: Namespace) -> None:
 
 
 def _report(options: Namespace) -> None:
-    _check_output(options.out, [options.model])
+    _check_output(options.out, [options.model], ".json")
     write_report(Model.load(options.model), options.out)
     print(f"wrote {options.out}")
 
 
 def _columns(options: Namespace) -> Columns:
     return Columns(
-        dict(options.rename),
-        getattr(options, "features", ()),
-        options.ignore,
-        options.next_name,
-        options.decimal,
-        options.encoding,
+        rename=dict(options.rename),
+        features=getattr(options, "features", ()),
+        ignore=options.ignore,
+        next_name=options.next_name,
+        decimal=options.decimal,
+        encoding=options.encoding,
     )
 
 
@@ -121,13 +119,14 @@ def _basis(options: Namespace) -> Rbf | None:
     return Rbf(**given) if options.basis == "rbf" else None
 
 
-def _check_output(out: str, inputs: list[str]) -> None:
+def _check_output(out: str, inputs: list[str], *kept_suffixes: str) -> None:
     """Before any long work, and so that a slip on the command line costs no data."""
     check_writable(out)
     if Path(out).resolve() in [Path(name).resolve() for name in inputs]:
         raise LogError(f"{out}: --out would overwrite an input")
-    if Path(out).exists() and Path(out).suffix.lower() in (".csv", ".tsv", ".parquet", ".npz"):
-        raise LogError(f"{out}: --out would overwrite what looks like a log")
+    kept = (".csv", ".tsv", ".parquet", ".pq", ".npz", *kept_suffixes)
+    if Path(out).exists() and Path(out).suffix.lower() in kept:
+        raise LogError(f"{out}: --out would overwrite what looks like a log or a model")
 
 
 COMMANDS = {

@@ -1,6 +1,7 @@
 """The commands and their options."""
 
 import argparse
+import re
 from importlib.metadata import version
 from typing import Any, NoReturn
 
@@ -8,6 +9,11 @@ LOG_HELP = "CSV, Parquet or NPZ: one file with a task column, or one file for ea
 
 
 class Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        # As from Python 3.14 on: in --clip -1e3 0, the -1e3 is a number and not an option.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
 
@@ -91,7 +97,6 @@ def _add_column_options(parser: Parser, select: bool) -> None:
     add("--ignore", type=_names, metavar="A,B*", help="leave these columns out", **many)
     add(
         "--next-name",
-        default="next_{}",
         metavar="PATTERN",
         help="how next values are named, such as {}_next (default: next_{})",
     )

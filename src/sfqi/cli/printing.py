@@ -11,6 +11,7 @@ from sfqi.logs.checks import Check
 from sfqi.logs.errors import counted, listing
 from sfqi.logs.model import Model
 from sfqi.logs.report import DESCRIPTIONS, number, ranked_features
+from sfqi.tuning.fits import Candidate
 
 STATUSES = {"converged": "converged", "diverged": "DIVERGED", "max_iterations": "had not settled"}
 
@@ -57,7 +58,8 @@ def show_fit(model: Model) -> None:
     if shared_mean := training.settings.get("shared_mean"):
         print(f"shared mean: {shared_mean:g}")
     kept = [feature["name"] for feature in ranked_features(model)]
-    print(f"kept {len(kept):,} of {counted(model.basis.n_features, 'feature')}: {listing(kept)}")
+    names = f": {listing(kept)}" if kept else ""
+    print(f"kept {len(kept):,} of {counted(model.basis.n_features, 'feature')}{names}")
     print(f"{STATUSES[training.status]} after {counted(len(training.changes), 'iteration')}")
     if training.transfer:
         rows = [
@@ -71,8 +73,8 @@ def show_fit(model: Model) -> None:
         print()
         _show_table(["task", "sharing", "cut in held-out error (95%)"], rows)
         print()
-    elif not training.curve and len(model.tasks) > 1 and training.method != "ols":
-        print("whether sharing helped each task is tested only without --lam")
+    elif len(model.tasks) > 1 and Candidate(training.method, shared_mean).shares:
+        print("whether sharing helped each task is tested only when lambda is chosen from the logs")
 
 
 def show_estimates(estimates: pd.DataFrame) -> None:
@@ -92,7 +94,7 @@ def show_estimates(estimates: pd.DataFrame) -> None:
 
 
 def _with_interval(value: float, low: float, high: float) -> str:
-    return "-" if number(value) == "-" else f"{number(value)} ({number(low)} to {number(high)})"
+    return number(value) + ("" if pd.isna(low) else f" ({number(low)} to {number(high)})")
 
 
 def _show_table(header: Sequence[object], rows: Sequence[Sequence[object]]) -> None:

@@ -17,6 +17,7 @@ from sfqi.rl.transitions import Transitions
 
 NEGLIGIBLE = 1e-6
 BLOCK = 2_000_000
+FAR_FROM_ZERO = 1e4
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Rbf:
 class Basis:
     """The variables' names, and each one's (x - offset) / scale.
 
-    That maps a variable under `rbf` onto [0, 1]. The others are standardised or left alone.
+    That maps a variable under `rbf` onto [0, 1]. The others are standardised or keep their scale.
     """
 
     variables: list[str]
@@ -60,13 +61,14 @@ class Basis:
 
     @classmethod
     def learn(cls, log: Log, rbf: Rbf | str | None = None, standardize: bool = False) -> "Basis":
-        n_variables = len(log.features)
-        offsets, scales = np.zeros(n_variables), np.ones(n_variables)
         if isinstance(rbf, str):
             if rbf not in ("linear", "rbf"):
                 raise LogError(f"the basis must be 'linear', 'rbf' or an Rbf, not {quoted(rbf)}")
             rbf = Rbf() if rbf == "rbf" else None
         low, high = extent(log)
+        # The solvers would take the spread of a timestamp for rounding. Others are spared the copy.
+        far = np.abs(low) > FAR_FROM_ZERO * np.where(high > low, high - low, 1)
+        offsets, scales = np.where(far, low, 0), np.ones(len(low))
         if standardize:
             offsets, scales = moments(log)
         if rbf:

@@ -1,9 +1,11 @@
 """What in a log would spoil a fit, found before fitting."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -79,7 +81,9 @@ def _labels(log: Log) -> Iterator[str]:
         spellings = defaultdict(list)
         for name in labels:
             visible = "".join(c for c in name if not unicodedata.category(c).startswith("C"))
-            spellings[folded(visible).rstrip(".")].append(name)
+            key = folded(visible).rstrip(".")
+            is_number = re.fullmatch(r"[-+]?\d*\.?\d+(e[-+]?\d{1,3})?", key)
+            spellings[Decimal(key) if is_number else key].append(name)
         for alike in spellings.values():
             if len(alike) > 1:
                 yield f"{listing(alike)} look like one label, but are read as different {kind}"
@@ -132,5 +136,5 @@ def _features(log: Log, basis: Basis) -> Iterator[str]:
 
 def _is_bookkeeping(name: str) -> bool:
     """Names that a step table would take for features, though they seldom are."""
-    words = ("done", "dones", "absorbing", "id", "index", "timestamp", "timestep", "return")
+    words = ("id", "index", "timestamp", "timestep", "return")
     return name in words or name.startswith(("unnamed:", "episode_")) or name.endswith("_next")

@@ -18,20 +18,20 @@ SYNONYMS = {
 ALLOWED = "allowed_"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Columns:
     """Where to find things in a table whose columns do not have the default names.
 
     rename: the name in the table -> the name to read it by, such as {"gain": "reward"}.
     features: the only features to use. ignore: columns to leave out. Both take * and ? wildcards.
-    next_name: the name of a feature's next value, with {} for the feature's name.
+    next_name: the name of a feature's next value, with {} for its name; next_{} by default.
     decimal, encoding: the decimal mark and the text encoding of CSV files.
     """
 
     rename: Mapping[str, str] = field(default_factory=dict)
     features: Sequence[str] = ()
     ignore: Sequence[str] = ()
-    next_name: str = "next_{}"
+    next_name: str | None = None
     decimal: str = "."
     encoding: str = "utf-8"
 
@@ -39,7 +39,7 @@ class Columns:
         for name in ("features", "ignore"):
             value = getattr(self, name)
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))
-        if self.next_name.count("{}") != 1 or self.next_name == "{}":
+        if self.next_of("{}").count("{}") != 1 or not self.next_of("").strip():
             raise LogError(f"--next-name must look like next_{{}}, not {quoted(self.next_name)}")
         if self.decimal not in (".", ","):
             raise LogError(f"--decimal must be '.' or ',', not {quoted(self.decimal)}")
@@ -51,13 +51,21 @@ class Columns:
             changes,
             rename={**self.rename, **changes.rename},
             ignore=(*self.ignore, *changes.ignore),
-            next_name=self.next_name
-            if changes.next_name == Columns.next_name
-            else changes.next_name,
+            next_name=changes.next_name or self.next_name,
         )
 
     def next_of(self, name: str) -> str:
-        return self.next_name.replace("{}", name)
+        return (self.next_name or "next_{}").replace("{}", name)
+
+    def present_of(self, name: str) -> str | None:
+        """'x' for 'next_x'; None if the name is not that of a next value."""
+        before, after = self.next_of("{}").split("{}")
+        present = name[len(before) : len(name) - len(after)]
+        return present if present and folded(self.next_of(present)) == folded(name) else None
+
+    def ignores(self, name: object) -> bool:
+        """A column that is left out takes its next value with it."""
+        return matches(str(name), [*self.ignore, *map(self.next_of, self.ignore)])
 
     def renamed(self, name: object) -> str:
         new_names = (new for old, new in self.rename.items() if folded(old) == folded(name))
@@ -83,7 +91,9 @@ def matches(name: str, patterns: Iterable[str]) -> bool:
 
 def label(value: object) -> str:
     """A task's or an action's name as text. 1 and 1.0 are the same label; 007 is not 7."""
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", tidy(value))
+    value = value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
+    text = re.sub(r"^(-?\d+)\.0+$", r"\1", tidy(value))
+    return "0" if text == "-0" else text  # rounding -0.2 gives -0.0
 
 
 def in_order(names: Iterable[str]) -> list[str]:

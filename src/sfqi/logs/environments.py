@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sfqi.logs.columns import Columns
 from sfqi.logs.errors import LogError, quoted
 from sfqi.logs.files import frame_of_arrays
 
@@ -45,13 +46,13 @@ def collect(
                 observation, _ = environment.reset()
         names = ("episode", "action", "reward", "terminal", "truncated", "state", "next_state")
         arrays = dict(zip(names, zip(*rows, strict=True), strict=True))
-        frames.append(frame_of_arrays({"task": str(task)} | arrays, source))
+        frames.append(frame_of_arrays({"task": str(task)} | arrays, source, Columns()))
     if not frames:
         raise LogError("there are no environments to collect from")
     return pd.concat(frames, ignore_index=True)
 
 
-def frame_of_minari(dataset: Any, source: str) -> pd.DataFrame:
+def arrays_of_minari(dataset: Any, source: str) -> dict[str, np.ndarray]:
     from gymnasium.spaces import flatten
     from gymnasium.vector.utils import batch_space, iterate
 
@@ -74,8 +75,7 @@ def frame_of_minari(dataset: Any, source: str) -> pd.DataFrame:
         )
     if not episodes:
         raise LogError(f"{source}: the dataset has no episodes")
-    arrays = {name: np.concatenate([each[name] for each in episodes]) for name in episodes[0]}
-    return frame_of_arrays(arrays, source)
+    return {name: np.concatenate([each[name] for each in episodes]) for name in episodes[0]}
 
 
 def _discrete(space: Any, source: str) -> np.ndarray:

@@ -27,8 +27,9 @@ def evaluate(model: Model, logs: Any, *, columns: Columns | None = None) -> pd.D
     logging policy; the share of rows where the two agree; and `doubts`, which is empty unless
     the logs cover the policy too thinly to trust the estimate.
     """
-    log = read_matching(logs, model.columns.with_changes(columns), model.variables, model.actions)
-    indices = [model.task_index(name) for name in log.tasks]
+    columns = model.columns.with_changes(columns)
+    log = read_matching(logs, columns, model.variables, model.actions, model.tasks)
+    indices = [model.tasks.index(name) for name in log.tasks]
     seen = [
         name
         for name, t, task in zip(log.tasks, indices, log.transitions, strict=True)

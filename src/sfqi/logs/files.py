@@ -35,52 +35,56 @@ def read_file(path: Path, columns: Columns, expected: Collection[str]) -> pd.Dat
             raise LogError(f"{path}: this is a folder or a pipe; name the files to read")
         check_limit(str(path), "bytes", path.stat().st_size)
         if suffix in (".parquet", ".pq"):
-            return _read_parquet(path)
+            return _read_parquet(path, columns)
         if suffix == ".npz":
-            return _read_npz(path)
+            return _read_npz(path, columns)
         return _read_csv(path, columns, expected)
     except OSError as error:
         raise LogError(f"{path}: {error.strerror or error}") from None
 
 
-def frame_of_arrays(arrays: Mapping[Any, Any], source: str) -> pd.DataFrame:
+def frame_of_arrays(arrays: Mapping[Any, Any], source: str, columns: Columns) -> pd.DataFrame:
     """One column for each vector; a matrix `x` gives the columns x_0, x_1 and so on."""
     vectors: dict[str, np.ndarray] = {}
-    for name, values in arrays.items():
-        array = np.asarray(values)
+    for name in arrays:
+        # An array that is left out is never loaded, so it may be of any length or type.
+        array = np.asarray(0 if columns.ignores(name) else arrays[name])
         array = np.char.decode(array, "utf-8") if array.dtype.kind == "S" else array
         if array.ndim > 1:
             array = array.reshape(len(array), np.prod(array.shape[1:]))
             check_table_size(source, *array.shape)
         if array.ndim == 2 and array.shape[1] > 1:
-            vectors |= {f"{name}_{j}": vector for j, vector in enumerate(array.T)}
+            vectors |= {f"{columns.renamed(name)}_{j}": vector for j, vector in enumerate(array.T)}
         else:
             vectors[str(name)] = array.ravel() if array.ndim else array
     lengths = {len(vector): name for name, vector in vectors.items() if vector.ndim}
     if len(lengths) != 1:
         found = ", ".join(f"{quoted(name)} has {length}" for length, name in lengths.items())
         raise LogError(
-            f"{source}: the arrays need the same number of rows ({found or 'no arrays'})"
+            f"{source}: the arrays need the same number of rows ({found or 'no arrays'}); "
+            "leave others out with --ignore"
         )
     return pd.DataFrame({name: v if v.ndim else v.item() for name, v in vectors.items()})
 
 
-def spread_lists(frame: pd.DataFrame, source: str) -> pd.DataFrame:
+def spread_lists(frame: pd.DataFrame, source: str, columns: Columns) -> pd.DataFrame:
     """A column that holds a vector in each cell becomes one column for each entry."""
     parts, start = [], 0
     for j in np.flatnonzero(frame.dtypes == np.dtype(object)) if len(frame) else ():
         cells, name = frame.iloc[:, j], frame.columns[j]
-        if isinstance(cells.iloc[0], list | tuple | np.ndarray):
+        if isinstance(cells.iloc[0], list | tuple | np.ndarray) and not columns.ignores(name):
+            vectors = [np.ravel(cell) for cell in cells]
+            lengths = set(map(len, vectors))
+            check_table_size(source, len(frame), max(lengths))
             # Short and missing vectors leave empty cells, which are reported if they are needed.
-            entries = pd.DataFrame([np.ravel(cell) for cell in cells], index=frame.index)
-            check_table_size(source, *entries.shape)
-            names = [f"{name}_{k}" for k in entries] if entries.shape[1] != 1 else [name]
+            entries = pd.DataFrame(np.array(vectors) if len(lengths) == 1 else vectors, frame.index)
+            names = [f"{columns.renamed(name)}_{k}" for k in entries] if lengths != {1} else [name]
             parts += [frame.iloc[:, start:j], entries.set_axis(names, axis=1)]
             start = int(j) + 1
     return pd.concat([*parts, frame.iloc[:, start:]], axis=1) if parts else frame
 
 
-def _read_parquet(path: Path) -> pd.DataFrame:
+def _read_parquet(path: Path, columns: Columns) -> pd.DataFrame:
     try:
         with pyarrow.parquet.ParquetFile(path) as file:
             check_table_size(str(path), file.metadata.num_rows, file.metadata.num_columns)
@@ -89,7 +93,7 @@ def _read_parquet(path: Path) -> pd.DataFrame:
         raise LogError(f"{path}: not a readable Parquet file ({quoted(error)})") from None
     pyarrow.default_memory_pool().release_unused()
     frame = with_named_index(frame)
-    return spread_lists(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), str(path))
+    return spread_lists(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), str(path), columns)
 
 
 def with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
@@ -98,12 +102,12 @@ def with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.reset_index(levels) if levels else frame
 
 
-def _read_npz(path: Path) -> pd.DataFrame:
+def _read_npz(path: Path, columns: Columns) -> pd.DataFrame:
     try:
         with zipfile.ZipFile(path) as archive:
             check_limit(str(path), "bytes", sum(item.file_size for item in archive.infolist()))
         with np.load(path, allow_pickle=False) as arrays:
-            frame = frame_of_arrays(arrays, str(path))
+            frame = frame_of_arrays(arrays, str(path), columns)
     except LogError:
         raise
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:

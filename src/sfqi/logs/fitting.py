@@ -14,7 +14,7 @@ from sfqi.logs.checks import action_problems, problems
 from sfqi.logs.columns import Columns
 from sfqi.logs.errors import LogError, listing, quoted, warn
 from sfqi.logs.limits import check_limit
-from sfqi.logs.log import read_logs, read_matching
+from sfqi.logs.log import Log, read_logs, read_matching
 from sfqi.logs.model import Model, Training
 from sfqi.rl.linear_q import LinearQ
 from sfqi.rl.transitions import Transitions
@@ -61,8 +61,7 @@ def fit(
     features = Basis.learn(log, basis, standardize)
     doubts = warn(problems(log, features))
     tasks = features.transitions(log)
-    if discount == 1 and not all(task.terminal.any() for task in tasks):
-        raise LogError("--gamma 1 needs terminal rows in every task, or values have no bound")
+    _check_endings(log, discount)
     shared: dict[str, Any] = {"discount": discount, "clip": clip, "seed": seed}
     learned = learn(
         tasks,
@@ -75,10 +74,14 @@ def fit(
     )
     result, q = learned.result, _joined([learned.q])  # laid out as it will be when loaded
     doubts += warn(_fit_problems(result.status, result.solver_converged, q))
+    if lam is None and learned.method != "ols" and not learned.curve:
+        doubts += warn(["there are too few rows to hold any out, so lambda is only a guess"])
     if stability is None:
         small = log.counts().to_numpy().sum() * features.n_features <= RESAMPLE_UP_TO
         stability = bool(small) and result.status != "diverged"
     stability = stability and learned.method in SPARSE_METHODS
+    if stability and progress:
+        progress("refitting on resamples", 0, 1)
     training = {
         "method": learned.method,
         "lam": learned.lam,
@@ -95,7 +98,9 @@ def fit(
         "transfer": learned.transfer,
         "keep_rates": keep_rates(tasks, learned, **shared) if stability else None,
     }
-    names = Columns(dict(log.columns.rename), (), log.columns.ignore, log.columns.next_name)
+    names = Columns(
+        rename=dict(log.columns.rename), ignore=log.columns.ignore, next_name=log.columns.next_name
+    )
     record = Training(**_plain(training))
     return Model(log.tasks, log.actions, float(discount), clip, names, features, q, record)
 
@@ -109,14 +114,12 @@ def extend(model: Model, logs: Any, *, columns: Columns | None = None) -> Model:
     if known := [task for task in log.tasks if task in model.tasks]:
         raise LogError(f"the model already has the task {listing(known)}; give only new tasks")
     check_limit("the model", "tasks", len(model.tasks) + len(log.tasks))
+    _check_endings(log, model.discount)
     doubts = warn([*log.notes, *action_problems(log)])
     old = model.training
     # Tasks added before were not learned from, so the order of additions does not matter.
     learned = _joined([model.q], slice(len(model.tasks) - len(old.added_tasks)))
-    added = [
-        fit_new_task(learned, task, discount=model.discount, clip=model.clip)
-        for task in model.basis.transitions(log)
-    ]
+    added = [_new_task(model, learned, task) for task in model.basis.transitions(log)]
     training = replace(
         old,
         counts=old.counts + log.counts().to_numpy().tolist(),
@@ -126,6 +129,23 @@ def extend(model: Model, logs: Any, *, columns: Columns | None = None) -> Model:
     )
     q = _joined([model.q, *added])
     return replace(model, tasks=model.tasks + log.tasks, q=q, training=training)
+
+
+def _new_task(model: Model, learned: LinearQ, task: Transitions) -> LinearQ:
+    """The prior on a bias depends on where zero is, so zero is moved to the task's mean state."""
+    origin, n_linear = np.zeros(learned.n_features), len(model.basis.linear)
+    if n_linear:
+        origin[:n_linear] = task.features[:, :n_linear].mean(axis=0)
+        shift = np.broadcast_to(origin, task.features.shape)
+        task = replace(
+            task, features=task.features - shift, next_features=task.next_features - shift
+        )
+
+    def moved(q: LinearQ, by: np.ndarray) -> LinearQ:
+        return LinearQ.from_weights(q.weights, q.biases + by[q.support] @ q.coefficients, q.known)
+
+    added = fit_new_task(moved(learned, origin), task, discount=model.discount, clip=model.clip)
+    return moved(added, -origin)
 
 
 def fingerprint(task: Transitions) -> str:
@@ -152,10 +172,21 @@ def _check_settings(
         raise LogError("the method ols has no penalty, so it takes no --lam")
     if shared_mean is not None and not 0 < shared_mean < np.inf:
         raise LogError(f"--shared-mean must be a finite number above 0, not {shared_mean}")
+    if shared_mean is not None and method in ("ols", "pooled"):
+        raise LogError(f"the method {method} takes no --shared-mean")
     if isinstance(clip, tuple) and not -np.inf < clip[0] < clip[1] < np.inf:
         raise LogError(f"--clip needs two finite numbers, the lower first, not {clip}")
     if seed < 0:
         raise LogError(f"--seed must be 0 or more, not {seed}")
+
+
+def _check_endings(log: Log, discount: float) -> None:
+    tasks = zip(log.tasks, log.transitions, strict=True)
+    if discount == 1 and (endless := [name for name, task in tasks if not task.terminal.any()]):
+        raise LogError(
+            f"--gamma 1 needs terminal rows, or values have no bound; task {listing(endless)} "
+            "has none"
+        )
 
 
 def _fit_problems(status: str, solver_converged: bool, q: LinearQ) -> Iterable[str]:

@@ -1,19 +1,23 @@
 """A user's logs, read and checked: one `Transitions` for each task, and the names of things."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sfqi.logs.columns import Columns, folded, in_order, label
+from sfqi.logs.columns import Columns, folded, in_order, label, matches
 from sfqi.logs.errors import LogError, counted, listing, quoted
 from sfqi.logs.layout import Layout, find_layout
 from sfqi.logs.limits import check_limit
 from sfqi.logs.rows import Rows, read_rows
 from sfqi.logs.sources import read_tables
+from sfqi.logs.table import Table
 from sfqi.rl.transitions import Transitions
+
+# These may mean terminal, cut off, or either, so the user has to say.
+ENDINGS = ("done", "dones", "absorbing", "end", "last")
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ def read_matching(
     columns: Columns,
     features: Sequence[str] | None = None,
     actions: Sequence[str] | None = None,
+    known_tasks: Sequence[str] = (),
 ) -> Log:
     """Read logs; given a model's `features` and `actions`, in the model's terms and order."""
     if isinstance(logs, Log):
@@ -54,7 +59,7 @@ def read_matching(
     for_model = features is not None
     parts: list[Rows] = []
     notes, headers = [], set()
-    for table in read_tables(logs, columns, ("task", "action", "reward")):
+    for table in read_tables(logs, columns, ("task", "action", "reward"), known_tasks):
         for name in ("action", "reward"):
             table.column(name)
         layout = find_layout(table, features)
@@ -63,16 +68,16 @@ def read_matching(
         check_limit(table.source, "rows", n_rows)
         check_limit(table.source, "feature values", n_rows * len(features))
         parts.append(read_rows(table, layout))
-        notes += parts[-1].notes
+        notes += [*parts[-1].notes, *_ending_notes(table)]
         if layout.unused and not for_model:
             notes.append(_unused_note(table.source, layout, len(parts) == 1))
         if actions is not None and (new := set(parts[-1].actions) - set(actions)):
             row = int(np.isin(table.labels("action", needed=False), list(new)).argmax())
             raise table.error(row, "action", f"the model knows only the actions {listing(actions)}")
-        headers |= set(map(folded, table.original_names))
+        headers.update(table.original_names)
         del table
-    if not for_model and (absent := [old for old in columns.rename if folded(old) not in headers]):
-        raise LogError(f"--rename: there is no column {listing(absent)}")
+    if not for_model:
+        _check_options(columns, headers)
 
     task_names = {task for part in parts for task in pd.unique(part.tasks)}
     action_names = {action for part in parts for action in pd.unique(part.actions)}
@@ -85,12 +90,8 @@ def read_matching(
         for task in tasks
     ]
     if ended := sum(t.terminal.sum() for t in transitions) - sum(p.terminal.sum() for p in parts):
-        notes.append(f"{counted(ended, 'row')} with no allowed next action are read as terminal")
-    marked = {name for part in parts for name in part.allowed}
-    if stray := in_order(name for name in marked if _action_of(name, actions) is None):
-        notes.append(
-            f"allowed-action columns name {listing(stray)}, which no row has as its action"
-        )
+        notes.append(f"no next action is allowed in {counted(ended, 'row')}, read as terminal")
+    notes += stray_masks({name for part in parts for name in part.allowed}, actions)
     return Log(tasks, actions, list(features or ()), transitions, columns, notes)
 
 
@@ -103,6 +104,12 @@ def action_mask(flags: Mapping[str, np.ndarray], actions: list[str], n_rows: int
     return mask
 
 
+def stray_masks(marked: Iterable[str], actions: list[str]) -> list[str]:
+    stray = in_order(name for name in marked if _action_of(name, actions) is None)
+    note = f"allowed-action columns name {listing(stray)}, but the actions are {listing(actions)}"
+    return [note] if stray else []
+
+
 def _action_of(name: str, actions: list[str]) -> int | None:
     if label(name) in actions:
         return actions.index(label(name))
@@ -112,11 +119,28 @@ def _action_of(name: str, actions: list[str]) -> int | None:
 def _unused_note(source: str, layout: Layout, first: bool) -> str:
     why = "no next value" if layout.has_next else "no numbers"
     why = why if first else "not a feature of the first table"
-    note = f"{source}: left out {listing(layout.unused)} ({why})"
-    for name in layout.unused:
-        if folded(name) in ("done", "dones", "absorbing", "end", "last"):
-            return f"{note}; if {quoted(name)} ends episodes, --rename it to terminal or truncated"
-    return note
+    return f"{source}: left out {listing(layout.unused)} ({why})"
+
+
+def _ending_notes(table: Table) -> list[str]:
+    return [
+        f"{table.source}: if {quoted(name)} ends episodes, --rename it to terminal or truncated; "
+        "if that is marked already, --ignore it"
+        for name in table.names
+        if folded(name) in ENDINGS and not table.find(table.columns.next_of(name))
+    ]
+
+
+def _check_options(columns: Columns, headers: set[str]) -> None:
+    """A misspelt name would otherwise change the model without a word."""
+    present = set(map(folded, headers))
+    for old, new in columns.rename.items():
+        # A matrix's columns have its new name already.
+        if not present & {folded(old), folded(f"{new}_0")}:
+            raise LogError(f"--rename: there is no column {quoted(old)}")
+    for pattern in columns.ignore:
+        if not any(matches(name, [pattern]) for name in headers):
+            raise LogError(f"--ignore: no column matches {quoted(pattern)}")
 
 
 def _task(pieces: list[tuple[Rows, np.ndarray]], actions: list[str]) -> Transitions:

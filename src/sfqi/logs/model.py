@@ -16,8 +16,8 @@ from sfqi.logs.columns import Columns, label
 from sfqi.logs.errors import LogError, listing, quoted, warn
 from sfqi.logs.layout import mask_columns
 from sfqi.logs.limits import check_limit
-from sfqi.logs.log import action_mask
-from sfqi.logs.sources import read_tables
+from sfqi.logs.log import action_mask, stray_masks
+from sfqi.logs.sources import read_tables, unknown_task
 from sfqi.logs.writing import write_atomically
 from sfqi.rl.linear_q import LinearQ
 
@@ -80,16 +80,10 @@ class Model:
             warn(["this model's fit diverged, so its values cannot be trusted"])
         frames = []
         columns = self.columns.with_changes(columns)
-        for table in read_tables(states, columns, ("task", *self.variables)):
-            if not table.find("task") and table.default_task not in self.tasks:
-                if len(self.tasks) > 1:
-                    table.column("task")
-                table.default_task = self.tasks[0]
+        for table in read_tables(states, columns, ("task", *self.variables), self.tasks):
             tasks = pd.Index(self.tasks).get_indexer(table.tasks())
-            if (tasks < 0).any():
-                row = int(tasks.argmin())
-                raise table.error(row, "task", self._unknown(table.tasks()[row]))
-            flags = {action: table.flags(name) for action, name in mask_columns(table).items()}
+            flags = {action: table.allows(name) for action, name in mask_columns(table).items()}
+            warn(stray_masks(flags, self.actions))
             allowed = action_mask(flags, self.actions, len(table))
             values = self._values(tasks, table.matrix(self.variables), allowed)
             if (stuck := np.isneginf(values).all(axis=1)).any():
@@ -116,16 +110,15 @@ class Model:
         numbers = np.asarray(state, dtype=float).reshape(1, -1)
         if numbers.size != len(self.variables) or not np.isfinite(numbers).all():
             raise LogError(f"a state is one finite number for each of {listing(self.variables)}")
+        if label(task) not in self.tasks:
+            raise LogError(unknown_task(task, self.tasks))
         mask = None if allowed is None else np.asarray(allowed, dtype=bool).reshape(1, -1)
-        values = self.q.values(self.task_index(task), self.basis.features(numbers), mask)[0]
+        if mask is not None and mask.size != len(self.actions):
+            raise LogError(f"allowed is one flag for each of {listing(self.actions)}")
+        values = self.q.values(self.tasks.index(label(task)), self.basis.features(numbers), mask)[0]
         if np.isneginf(values).all():
             raise LogError(f"none of the actions logged in task {quoted(task)} is allowed")
         return _typed(self.actions).tolist()[values.argmax()]
-
-    def task_index(self, task: Any) -> int:
-        if label(task) not in self.tasks:
-            raise LogError(self._unknown(task))
-        return self.tasks.index(label(task))
 
     def save(self, path: str | os.PathLike) -> None:
         content = {
@@ -152,7 +145,7 @@ class Model:
             content = json.loads(Path(path).read_bytes())
             if content["format"] != FORMAT:
                 raise ValueError
-            if (version := content["version"]) == VERSION:
+            if (version := content["version"]) <= VERSION:
                 return cls._from_content(content)
         except OSError as error:
             raise LogError(f"{path}: {error.strerror}") from None
@@ -169,6 +162,22 @@ class Model:
         weights = np.zeros((len(actions), basis.n_features, len(tasks)))
         weights[:, q["support"]] = np.reshape(q["coefficients"], (shape[0], -1, shape[1]))
         biases, known = np.reshape(q["biases"], shape), np.reshape(q["known"], shape)
+        training = Training(**content["training"])
+        # A wrong shape or a lost number would give wrong answers rather than an error.
+        arrays: list[tuple[Any, tuple[int, ...]]] = [
+            (weights, weights.shape),
+            (biases, shape),
+            ([basis.offsets, basis.scales], (2, len(basis.variables))),
+            (training.counts, shape[::-1]),
+            (training.spreads, (basis.n_features,)),
+            (training.keep_rates or training.spreads, (basis.n_features,)),
+        ]
+        for numbers, expected in arrays:
+            if np.shape(numbers) != expected or not np.isfinite(numbers).all():
+                raise ValueError
+        for labels in (tasks, actions, basis.variables):
+            if len({each for each in labels if isinstance(each, str)}) != len(labels):
+                raise ValueError
         return cls(
             tasks,
             actions,
@@ -177,13 +186,7 @@ class Model:
             Columns(**content["columns"]),
             basis,
             LinearQ.from_weights(weights, biases.astype(float), known.astype(bool)),
-            Training(**content["training"]),
-        )
-
-    def _unknown(self, task: object) -> str:
-        return (
-            f"the model has no task {quoted(task)}, only {listing(self.tasks)}; "
-            "sfqi extend adds new tasks"
+            training,
         )
 
     def _values(self, tasks: np.ndarray, states: np.ndarray, allowed: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 from sfqi.logs.charts import line_chart
 from sfqi.logs.model import Model
 from sfqi.logs.writing import write_atomically
+from sfqi.tuning.fits import Candidate
 from sfqi.tuning.stability import SPARSE_METHODS
 
 MOST_FEATURES = 200
@@ -50,7 +51,7 @@ def render(model: Model) -> str:
         model=model,
         training=training,
         descriptions=DESCRIPTIONS,
-        picked=training.method + ("+mean" if training.settings.get("shared_mean") else ""),
+        picked=Candidate(training.method, training.settings.get("shared_mean")).name,
         selects=training.method in SPARSE_METHODS,
         features=ranked_features(model)[:MOST_FEATURES],
         directions=_directions(model, names) if training.method in LOW_RANK else [],
@@ -83,8 +84,11 @@ def ranked_features(model: Model) -> list[dict[str, Any]]:
 
 def _directions(model: Model, names: list[str]) -> list[dict[str, Any]]:
     """For each action, the leading left singular vectors of its features × tasks weights."""
+    # Tasks that were added later, or use their own fit, had no part in the directions.
+    shared = np.array([task not in model.training.added_tasks for task in model.tasks])
+    shared[[t for t, row in enumerate(model.training.transfer or []) if row["fell_back"]]] = False
     rows = []
-    for action, weights in zip(model.actions, model.q.coefficients, strict=True):
+    for action, weights in zip(model.actions, model.q.coefficients[..., shared], strict=True):
         if not weights.any():
             continue
         vectors, sizes, _ = np.linalg.svd(weights, full_matrices=False)

@@ -55,8 +55,8 @@ def _transitions(table: Table, layout: Layout) -> Rows:
         terminal[order],
         features[order],
         next_features[order],
-        {action: table.flags(name)[order] for action, name in masks.items()},
-        {action: table.flags(next_of(name), True)[order] for action, name in masks.items()},
+        {action: table.allows(name)[order] for action, name in masks.items()},
+        {action: table.allows(next_of(name), ~terminal)[order] for action, name in masks.items()},
         episodes,
         notes,
     )
@@ -79,9 +79,17 @@ def _joined_steps(table: Table, layout: Layout) -> Rows:
     if not kept.any():
         raise LogError(f"{table.source}: no next-state columns, and no episode has a second step")
     rows, next_rows = order[kept], following[kept]
-    rewards = table.numbers("reward", needed=np.isin(np.arange(len(table)), rows))
-    features = table.matrix(layout.features)
-    masks = {action: table.flags(name) for action, name in mask_columns(table).items()}
+    used, reached = (
+        np.isin(np.arange(len(table)), each) for each in (rows, following[kept & ~ends])
+    )
+    rewards, features = table.numbers("reward", needed=used), table.matrix(layout.features)
+    allowed, next_allowed = {}, {}
+    for action, name in mask_columns(table).items():
+        allowed[action] = table.allows(name, used)[rows]
+        if table.find(next_name := table.columns.next_of(name)):
+            next_allowed[action] = table.allows(next_name, used & ~terminal)[rows]
+        else:
+            next_allowed[action] = table.allows(name, reached)[next_rows]
 
     lost = ~kept & continues
     note = (
@@ -99,8 +107,8 @@ def _joined_steps(table: Table, layout: Layout) -> Rows:
         ends[kept],
         features[rows],
         features[next_rows],
-        {action: mask[rows] for action, mask in masks.items()},
-        {action: mask[next_rows] for action, mask in masks.items()},
+        allowed,
+        next_allowed,
         episodes[kept],
         [note],
     )
@@ -114,8 +122,9 @@ def _episodes(
     task_codes = pd.factorize(tasks)[0]
     names = pd.factorize(table.labels("episode"))[0] if named else np.zeros(len(table))
     steps = table.numbers("step") if stepped else np.zeros(len(table))
-    # Without episode names only the file's order tells which steps belong together.
-    order = np.lexsort((steps, names, task_codes) if named else (task_codes,))
+    # Steps that repeat with no episode names leave only the file's order to go by.
+    by_step = named or not pd.MultiIndex.from_arrays([task_codes, steps]).has_duplicates
+    order = np.lexsort((steps, names, task_codes) if by_step else (task_codes,))
     same = (np.diff(task_codes[order]) == 0) & (np.diff(names[order]) == 0)
     strides = np.diff(steps[order])
     ended = flagged[order][:-1]
@@ -126,6 +135,10 @@ def _episodes(
             raise table.error(
                 order[1:][repeated.argmax()], "step", "its episode has this step twice"
             )
+        restarts = same & (strides <= 0) & ~ended & (steps[order][1:] > steps.min())
+        if restarts.any():
+            problem = "the steps are out of order; sort the rows by time, or add an episode column"
+            raise table.error(order[1:][restarts.argmax()], "step", problem)
     if named and acted is None:
         ended = np.zeros_like(ended)
     same &= ~ended

@@ -2,40 +2,64 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from sfqi.logs.columns import Columns, label
-from sfqi.logs.environments import collect, frame_of_minari
-from sfqi.logs.errors import LogError, quoted
+from sfqi.logs.environments import arrays_of_minari, collect
+from sfqi.logs.errors import LogError, listing, quoted
 from sfqi.logs.files import frame_of_arrays, read_file, spread_lists, with_named_index
 from sfqi.logs.limits import check_table_size
 from sfqi.logs.table import Table
 
 
-def read_tables(sources: Any, columns: Columns, expected: Collection[str]) -> Iterator[Table]:
-    """One table at a time, so that only one is in memory beside the numbers taken from it."""
-    for index, (task, source) in enumerate(_with_tasks(sources)):
-        name = str(source) if _is_path(source) else f"table {quoted(task)}"
-        yield Table(_frame(source, name, task, index, columns, expected), name, task, columns)
+def read_tables(
+    sources: Any, columns: Columns, expected: Collection[str], known: Sequence[str] = ()
+) -> Iterator[Table]:
+    """One table at a time, so that only one is in memory beside the numbers taken from it.
+
+    Given a model's `known` tasks, every row must belong to one of them.
+    """
+    for index, (task, source) in enumerate(_with_tasks(sources, known)):
+        name = str(source) if _is_path(source) else f"table {quoted(task)}" if task else "the table"
+        table = Table(_frame(source, name, index, columns, expected), name, task, columns)
+        if known:
+            _check_tasks(table, known)
+        yield table
+        del table
+
+
+def unknown_task(task: object, known: Sequence[str]) -> str:
+    return f"the model has no task {quoted(task)}, only {listing(known)}; sfqi extend adds tasks"
+
+
+def _check_tasks(table: Table, known: Sequence[str]) -> None:
+    tasks = table.tasks()
+    if (unknown := ~pd.Index(tasks).isin(known)).any():
+        if table.find("task"):
+            raise table.error(unknown.argmax(), "task", unknown_task(tasks[unknown][0], known))
+        raise LogError(
+            f"{table.source}: no column 'task', and it is not named after one of the model's "
+            f"tasks, {listing(known)}; if the column has another name, use --rename OLD=task"
+        )
 
 
 def _frame(
-    source: Any, name: str, task: str, index: int, columns: Columns, expected: Collection[str]
+    source: Any, name: str, index: int, columns: Columns, expected: Collection[str]
 ) -> pd.DataFrame:
     if _is_path(source):
         frame = read_file(Path(source), columns, expected)
     elif isinstance(source, pd.DataFrame):
-        frame = spread_lists(with_named_index(source), name)
+        frame = spread_lists(with_named_index(source), name, columns)
     elif isinstance(source, Mapping):
-        frame = frame_of_arrays(source, name)
+        frame = frame_of_arrays(source, name, columns)
     elif hasattr(source, "iterate_episodes"):
-        frame = frame_of_minari(source, name)
+        frame = frame_of_arrays(arrays_of_minari(source, name), name, columns)
     elif hasattr(source, "action_space"):
-        frame = collect({task: source}, seed=index)
+        frame = collect([source], seed=index).drop(columns="task")
     else:
         raise LogError(
             f"cannot read a {type(source).__name__}: pass paths, data frames, dicts of arrays, "
@@ -57,26 +81,29 @@ def _is_source(value: Any) -> bool:
     )
 
 
-def _with_tasks(sources: Any) -> list[tuple[str, Any]]:
+def _with_tasks(sources: Any, known: Sequence[str]) -> list[tuple[str, Any]]:
     """Each source with the task of its rows, for when it has no task column."""
-    if isinstance(sources, Mapping) and all(map(_is_source, sources.values())):
-        named = [(label(task), source) for task, source in sources.items()]
-    else:
-        sources = sources if isinstance(sources, list | tuple) else [sources]
-        paths = [Path(source) for source in sources if _is_path(source)]
-        for path, count in Counter(path.resolve() for path in paths).items():
-            if count > 1:
-                raise LogError(f"{path}: the file is given {count} times")
-        stems = Counter(path.stem for path in paths)
-        named = [
-            (label(_file_task(Path(source), stems) if _is_path(source) else index), source)
-            for index, source in enumerate(sources)
-        ]
-    if not named:
+    if isinstance(sources, Mapping) and sources and all(map(_is_source, sources.values())):
+        return [(label(task), source) for task, source in sources.items()]
+    listed = isinstance(sources, list | tuple)
+    sources = sources if listed else [sources]
+    if not sources:
         raise LogError("there is nothing to read")
-    return named
+    paths = [Path(source) for source in sources if _is_path(source)]
+    for path, count in Counter(path.resolve() for path in paths).items():
+        if count > 1:
+            raise LogError(f"{path}: the file is given {count} times")
+    stems = Counter(path.stem for path in paths)
 
+    def task_of(index: int, source: Any) -> str:
+        if len(known) == 1:
+            return known[0]
+        if not _is_path(source):
+            # A lone table has no place in a list, so it is not a model's task 0.
+            return str(index) if listed or not known else ""
+        # north.csv is the task north; north/log.csv beside south/log.csv is north/log.
+        path = Path(source).absolute()
+        longer = label(f"{path.parent.name}/{path.stem}")
+        return longer if stems[path.stem] > 1 or longer in known else label(path.stem)
 
-def _file_task(path: Path, stems: Counter[str]) -> str:
-    """north.csv is the task north; north/log.csv beside south/log.csv is north/log."""
-    return path.stem if stems[path.stem] == 1 else f"{path.absolute().parent.name}/{path.stem}"
+    return [(task_of(index, source), source) for index, source in enumerate(sources)]

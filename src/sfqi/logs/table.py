@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from sfqi.logs.columns import SYNONYMS, Columns, folded, label, matches, tidy
+from sfqi.logs.columns import SYNONYMS, Columns, folded, label, tidy
 from sfqi.logs.errors import LogError, listing, quoted
 
 FLAGS = dict.fromkeys(("1", "true", "t", "yes", "y"), True) | dict.fromkeys(
@@ -29,8 +29,8 @@ class Table:
         self.source, self.default_task, self.columns = source, default_task, columns
         self.original_names = [tidy(name) for name in frame.columns]
         self.frame = frame
-        new_names = {folded(new) for new in map(columns.renamed, frame.columns)}
-        taken = {folded(new) for old, new in columns.rename.items() if self._has(old)} & new_names
+        present = set(map(folded, self.original_names))
+        taken = {folded(new) for old, new in columns.rename.items() if folded(old) in present}
         self._positions: dict[str, list[int]] = defaultdict(list)
         self._spellings: dict[str, list[str]] = defaultdict(list)
         for position, original in enumerate(self.original_names):
@@ -38,7 +38,7 @@ class Table:
             displaced = (
                 name == original and folded(name) in taken and original not in columns.rename
             )
-            if name and not displaced and not matches(original, columns.ignore):
+            if name and not displaced and not columns.ignores(original):
                 if name not in self._positions:
                     self._spellings[folded(name)].append(name)
                 self._positions[name].append(position)
@@ -51,9 +51,6 @@ class Table:
     @property
     def names(self) -> list[str]:
         return list(self._positions)
-
-    def _has(self, original: str) -> bool:
-        return folded(original) in map(folded, self.original_names)
 
     def find(self, name: str) -> str | None:
         """The table's own spelling of a name. Letter case counts only where it has to."""
@@ -114,11 +111,15 @@ class Table:
             return self.labels("task")
         return np.full(len(self), self.default_task, dtype=object)
 
-    def flags(self, name: str, default: bool = False) -> np.ndarray:
-        """True or false for each row; `default` if there is no such column."""
+    def allows(self, name: str, needed: np.ndarray | bool = True) -> np.ndarray:
+        """An allowed-action column. An empty cell could mean either; no column means always."""
+        return self.flags(name, needed) if self.find(name) else np.ones(len(self), dtype=bool)
+
+    def flags(self, name: str, needed: np.ndarray | bool = False) -> np.ndarray:
+        """True or false for each row; false for an empty cell or if there is no such column."""
         if not self.find(name):
-            return np.full(len(self), default)
-        codes, words = pd.factorize(self.labels(name, needed=False))
+            return np.zeros(len(self), dtype=bool)
+        codes, words = pd.factorize(self.labels(name, needed))
         keys = [word.casefold() for word in words]
         for code, key in enumerate(keys):
             if key not in FLAGS:

@@ -29,5 +29,7 @@ def check_writable(path: str | os.PathLike) -> None:
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise LogError(f"{path}: cannot be written: it is not an ordinary file")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise LogError(f"{path}: cannot be written: it is read-only")
     if not target.parent.is_dir() or not os.access(target.parent, os.W_OK):
         raise LogError(f"{path}: cannot be written: its folder is missing or read-only")

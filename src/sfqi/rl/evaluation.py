@@ -19,6 +19,7 @@ RIDGE = 1e-4
 MOST_WEIGHTS = 600
 FEWEST_EFFECTIVE_ROWS = 10
 MOST_UNCOVERED = 0.1
+MOST_LEVERAGE = 0.95
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Estimate:
     """A value, its 95% interval, and the reasons (if any) to doubt both.
 
     The interval covers sampling noise, and not the error of a Q that is not linear in the features.
+    It is NaN where the rows are too few to measure that noise.
     """
 
     value: float
@@ -109,13 +111,16 @@ def _estimate(
     errors = task.rewards + discount * values(weights, next_states, next_actions)
     errors -= values(weights, states, logged)
     # Residuals are smaller than errors, by 1 − leverage.
-    influence = z * errors / np.maximum(1 - leverage, 0.05)
+    influence = z * errors / (1 - np.minimum(leverage, MOST_LEVERAGE))
     influence[starts] += (start_values - value) / len(starts)
     if len(starts) < FEWEST_EFFECTIVE_ROWS:
         groups = np.arange(n_rows)  # too few episodes to measure a spread between them
-    effective = np.abs(z).sum() ** 2 / (z**2).sum()
+    effective = round(np.abs(z).sum() ** 2 / (z**2).sum(), 3)
     freedom = max(1, min(effective, groups.max()))
     margin = scipy.stats.t.ppf(0.975, freedom) * np.linalg.norm(np.bincount(groups, influence))
+
+    if np.abs(z)[leverage > MOST_LEVERAGE].sum() > np.abs(z).sum() / 2:
+        margin = np.nan  # rows that the fit passes through tell nothing of the noise
 
     share = uncovered / (len(starts) + np.count_nonzero(next_actions >= 0))
     doubts = _doubts(task, discount, value, effective, share)
@@ -127,7 +132,7 @@ def _doubts(
 ) -> tuple[str, ...]:
     doubts = []
     if effective < FEWEST_EFFECTIVE_ROWS:
-        doubts.append(f"the estimate rests on about {effective:.0f} of the rows")
+        doubts.append(f"the estimate rests on about {int(effective)} of the rows")
     if uncovered > MOST_UNCOVERED:
         doubts.append(f"{uncovered:.0%} of its choices are far from any logged with that action")
     horizon = 1 / (1 - discount) if discount < 1 else 1e12
