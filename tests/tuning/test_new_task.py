@@ -43,3 +43,15 @@ def test_other_features_are_refused():
     model = LinearQ.from_weights(np.ones((1, 3, 2)), np.zeros((1, 2)))
     with pytest.raises(ValueError, match="2 features, but the model has 3"):
         fit_new_task(model, Transitions([[1, 2]], [0], [1], [[1, 2]]), discount=0.9)
+
+
+def test_an_offset_in_the_features_changes_no_value():
+    rng = np.random.default_rng(0)
+    weights, (x, following) = rng.normal(size=(2, 3, 4)), rng.normal(size=(2, 12, 3))
+
+    def values(offset):
+        model = LinearQ.from_weights(weights, -offset * weights.sum(axis=1))
+        task = Transitions(x + offset, np.arange(12) % 2, x[:, 0], following + offset)
+        return fit_new_task(model, task, discount=0.5).values(0, x + offset)
+
+    assert values(1000) == pytest.approx(values(0), abs=1e-6)

@@ -119,7 +119,10 @@ def extend(model: Model, logs: Any, *, columns: Columns | None = None) -> Model:
     old = model.training
     # Tasks added before were not learned from, so the order of additions does not matter.
     learned = _joined([model.q], slice(len(model.tasks) - len(old.added_tasks)))
-    added = [_new_task(model, learned, task) for task in model.basis.transitions(log)]
+    added = [
+        fit_new_task(learned, task, discount=model.discount, clip=model.clip)
+        for task in model.basis.transitions(log)
+    ]
     training = replace(
         old,
         counts=old.counts + log.counts().to_numpy().tolist(),
@@ -129,23 +132,6 @@ def extend(model: Model, logs: Any, *, columns: Columns | None = None) -> Model:
     )
     q = _joined([model.q, *added])
     return replace(model, tasks=model.tasks + log.tasks, q=q, training=training)
-
-
-def _new_task(model: Model, learned: LinearQ, task: Transitions) -> LinearQ:
-    """The prior on a bias depends on where zero is, so zero is moved to the task's mean state."""
-    origin, n_linear = np.zeros(learned.n_features), len(model.basis.linear)
-    if n_linear:
-        origin[:n_linear] = task.features[:, :n_linear].mean(axis=0)
-        shift = np.broadcast_to(origin, task.features.shape)
-        task = replace(
-            task, features=task.features - shift, next_features=task.next_features - shift
-        )
-
-    def moved(q: LinearQ, by: np.ndarray) -> LinearQ:
-        return LinearQ.from_weights(q.weights, q.biases + by[q.support] @ q.coefficients, q.known)
-
-    added = fit_new_task(moved(learned, origin), task, discount=model.discount, clip=model.clip)
-    return moved(added, -origin)
 
 
 def fingerprint(task: Transitions) -> str:

@@ -6,6 +6,7 @@ then regresses on the posterior mean, with the noise level and that freedom set 
 """
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 
@@ -52,14 +53,25 @@ def fit_new_task(q: LinearQ, task: Transitions, *, discount: float, clip: Clip =
 
     As in any fit, an action that the task never logged is never chosen.
     """
-    n_actions, n_kept, n_tasks = q.coefficients.shape
     if task.features.shape[1] != q.n_features:
         raise ValueError(
             f"the task has {task.features.shape[1]} features, but the model has {q.n_features}"
         )
-    batch = Batch([task], discount, n_actions, clip)
-    kept = task.features[:, q.support]
-    kept = np.column_stack([kept.toarray() if is_sparse(kept) else kept, np.ones(len(task))])
+    task = task.select(q.support)
+    now, then = (x.toarray() if is_sparse(x) else x for x in (task.features, task.next_features))
+    # The prior on a bias depends on where zero is, so zero is moved to the task's mean state.
+    origin = now.mean(axis=0)
+    centred = replace(task, features=now - origin, next_features=then - origin)
+    old = replace(q, biases=q.biases + origin @ q.coefficients)
+    new = _fit_kept(old, Batch([centred], discount, len(q.biases), clip))
+    biases = new.biases - origin @ new.coefficients
+    return replace(new, support=q.support, biases=biases, n_features=q.n_features)
+
+
+def _fit_kept(q: LinearQ, batch: Batch) -> LinearQ:
+    """The same, for a batch that has only the features that `q` kept."""
+    (task,), (n_actions, n_kept, n_tasks) = batch.tasks, q.coefficients.shape
+    kept = np.column_stack([task.features, np.ones(len(task))])
     design = np.zeros((len(task), n_actions, n_kept + 1))
     design[np.arange(len(task)), task.actions] = kept
     design = design[np.concatenate([rows for (rows,) in batch.rows])].reshape(len(task), -1)
@@ -75,7 +87,7 @@ def fit_new_task(q: LinearQ, task: Transitions, *, discount: float, clip: Clip =
 
     def as_q(parameters: Array) -> LinearQ:
         shaped = parameters.reshape(n_actions, -1, 1)
-        return LinearQ(q.support, shaped[:, :-1], shaped[:, -1], batch.known, q.n_features)
+        return LinearQ(np.arange(n_kept), shaped[:, :-1], shaped[:, -1], batch.known, n_kept)
 
     def targets_of(parameters: Array) -> Array:
         return np.concatenate([y for (y,) in batch.bellman_targets(as_q(parameters))])
@@ -100,5 +112,5 @@ def fit_new_task(q: LinearQ, task: Transitions, *, discount: float, clip: Clip =
             least, targets = level + 2, targets_of(prior)
     if settled < ROUNDS:
         message = "fitted Q iteration did not settle on the new task: log more samples of it"
-        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
     return as_q(parameters)
