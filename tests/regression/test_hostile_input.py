@@ -249,3 +249,27 @@ def test_a_lambda_lost_in_rounding_ends_early_with_a_warning():
     with pytest.warns(sfqi.ConvergenceWarning):
         solution = sfqi.solve(*problem((30, 20, 40), 6), "trace", 1e-16)
     assert solution.iterations < 1000
+
+
+def test_unpenalised_features_may_be_a_mask():
+    by_mask, by_index = (
+        sfqi.solve(*problem(), "group", 50, unpenalized=free) for free in (np.arange(12) == 3, [3])
+    )
+    assert by_mask.weights[3].all()
+    assert_array_equal(by_mask.weights, by_index.weights)
+
+
+@pytest.mark.parametrize("lam", [0, 2])
+def test_large_sparse_least_squares_equals_the_dense_answer(lam, monkeypatch):
+    monkeypatch.setattr("sfqi.regression.fast.ridge.LARGEST_DIRECT", 0)
+    designs, targets = problem()
+    dense, thin = (
+        sfqi.solve(given, targets, "ridge", lam, intercept=True)
+        for given in (designs, [sparse.csr_array(x) for x in designs])
+    )
+    assert_allclose(thin.weights, dense.weights, atol=1e-9)
+
+
+def test_a_problem_too_large_to_decompose_is_refused():
+    with pytest.raises(ValueError, match="at most 8000"):
+        sfqi.solve([sparse.eye_array(9000)], [np.ones(9000)], "trace", 1)

@@ -90,7 +90,7 @@ def as_feature_indices(features: ArrayLike | None, n_features: int, name: str) -
     """Return sorted indices from indices or a boolean mask."""
     chosen = np.asarray([] if features is None else features)
     if chosen.dtype == bool and chosen.shape == (n_features,):
-        return np.arraynonzero(chosen)
+        return np.flatnonzero(chosen)
     if chosen.size and not (
         chosen.dtype.kind in "iu" and chosen.min() >= 0 and chosen.max() < n_features
     ):

@@ -20,14 +20,14 @@ from numba.extending import get_cython_function_address
 
 from sfqi.regression.arrays import Array
 
-OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
-kernel = njit(cache=True, **OPTIONS)
+OPTIONS: Any = {"cache": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+kernel = njit(**OPTIONS)
 # For kernels that allocate nothing. Counting references to rows costs more than their arithmetic.
-leaf = njit(cache=True, **OPTIONS | {"_nrt": False})
+leaf = njit(**OPTIONS | {"_nrt": False})
 
 # Linked by name, since Numba cannot cache a kernel that holds an address.
 add_symbol("sfqi_dsyrk", get_cython_function_address("scipy.linalg.cython_blas", "dsyrk"))
-_syrk = types.ExternalFunction("sfqi_dsyrk", types.void(*[types.voidptr] * 10))
+_syrk: Any = types.ExternalFunction("sfqi_dsyrk", types.void(*[types.voidptr] * 10))
 
 
 @leaf
@@ -85,7 +85,7 @@ def _nonnegative_step(hessian: Array, descent: Array, start: Array) -> Array:
     point, pull = start.copy(), descent.copy()
     factor, step = np.empty((count, count)), np.empty(count)
     free, is_free = np.empty(count, np.int64), np.zeros(count, np.int64)
-    size = np.int64(0)
+    size: Any = np.int64(0)  # A literal would compile the callees twice.
     for attempt in range(3 * count + 10):
         # Free the positive variables at first, and then the one that gains the most.
         entering, best = -1, 0.0
