@@ -30,15 +30,15 @@ rule all:
 
 
 onstart:
-    provenance.save(THIS_RUN, "started", RECORD)
+    start_run()
 
 
 onerror:
-    provenance.save(THIS_RUN, "failed", RECORD)
+    end_run("failed")
 
 
 onsuccess:
-    provenance.save(THIS_RUN, "finished", RECORD)
+    end_run("finished")
     if provenance.made_during(THIS_RUN, Path(rules.paper_source.output[0])):
         shutil.copy(RECORD, Path(REPORTS, "provenance.json"))
     if not HAS_TEX:

@@ -19,13 +19,13 @@ fig_6_1:
   methods: [lasso, gl]
   n_tasks: [3, 5, 7, 10]
   log_noise: [2, 4, 6, 8, 10, 11]
-  lams: {low: 0.001, high: 10, count: 9}
+  lams: {low: 0.001, high: 10, count: 7}
 
 fig_6_4:
   methods: [lasso, gl, fl]
   n_tasks: [3, 10]
   log_noise: [2, 4, 6, 8]
-  lams: {low: 0.001, high: 10, count: 9}
+  lams: {low: 0.001, high: 10, count: 7}
   many_tasks:
     n_tasks: [100, 200]
     log_noise: [2, 4, 6]
@@ -33,7 +33,7 @@ fig_6_4:
     max_seeds: 3
 
 sensitivity:
-  max_seeds: 10
+  max_seeds: 8
   changes:
     - {step: 0.5}
     - {discount: 0.95}
@@ -123,7 +123,7 @@ baselines:
   n_tasks: 10
   log_noise: [2, 6]
   max_seeds: 10
-  lams: {low: 0.001, high: 10, count: 9}
+  lams: {low: 0.001, high: 10, count: 7}
   kernel_widths: {low: 0.1, high: 10, count: 3}
   max_policies: 6
   # In blackjack.
@@ -154,7 +154,7 @@ beyond:
   log_noise: [2, 3, 4, 5, 6, 7, 8, 9, 10]
   # The convex form keeps a dense d x T matrix, so it runs only up to this k.
   convex_up_to: 4
-  max_seeds: 10
+  max_seeds: 8
   # GL-FQI's oracle picks among these.
   lams: {low: 0.01, high: 3.16227766, count: 6}
 

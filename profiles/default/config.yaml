@@ -4,3 +4,5 @@ nolock: true
 rerun-incomplete: true
 # The default scheduler solves an integer programme for every job, which takes longer than most.
 scheduler: greedy
+# Even the greedy one weighs every waiting job each time.
+scheduler-subsample: 20

@@ -27,7 +27,7 @@ rule chain_batch:
             ),
         ),
     shell:
-        RUN
+        RUN_WARM
 
 
 rule chain_fit:
@@ -53,7 +53,7 @@ rule chain_fit:
             ),
         ),
     shell:
-        RUN
+        RUN_WARM
 
 
 rule chain_table:
@@ -82,7 +82,7 @@ rule sensitivity_fit:
     params:
         call=job("chain_walk.score_setting", sensitivity_settings),
     shell:
-        RUN
+        RUN_WARM
 
 
 rule sensitivity_scores:

@@ -9,6 +9,7 @@ from snakemake.settings.types import DeploymentMethod
 
 sys.path.insert(0, str(Path(workflow.basedir, "workflow", "lib")))
 import provenance
+import warm
 from fingerprint import fingerprint
 from settings import check, log_grid
 
@@ -34,6 +35,8 @@ RUN = (
     " {params.call:q} --inputs {input:q} --outputs {output:q}"
     " 2> {log:q} || {{ tail -n 25 {log:q} >&2; false; }}"
 )
+RUN_WARM = RUN.replace("-m sfqi.replication.runner", "workflow/lib/warm.py")
+SERVERS = []
 
 # What the stages declare: figures, tables, and other files that the default target builds.
 FIGURES, TABLES, EXTRAS = [], [], []
@@ -68,6 +71,18 @@ def job(function, settings=lambda wildcards: {}, package="sfqi.replication.exper
         return json.dumps({"function": f"{package}.{function}", "settings": values, "code": code})
 
     return call
+
+
+def start_run():
+    provenance.save(THIS_RUN, "started", RECORD)
+    if sys.platform == "linux" and not (USES_CONDA or workflow.non_local_exec):
+        SERVERS.append(warm.Server())
+
+
+def end_run(outcome):
+    for server in SERVERS:
+        server.stop()
+    provenance.save(THIS_RUN, outcome, RECORD)
 
 
 def seeds(most=None):

@@ -45,12 +45,12 @@ def write(path: Path, value: Any) -> None:
     os.replace(partial, path)
 
 
-def main() -> None:
+def main(words: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("call", type=json.loads, help="the function and its settings, as JSON")
     parser.add_argument("--inputs", type=Path, nargs="*")
     parser.add_argument("--outputs", type=Path, nargs="+", required=True)
-    arguments = parser.parse_args()
+    arguments = parser.parse_args(words)
     module, name = arguments.call["function"].rsplit(".", 1)
     inputs = {"inputs": arguments.inputs} if arguments.inputs else {}
     result = getattr(import_module(module), name)(**inputs, **arguments.call["settings"])

@@ -1,6 +1,7 @@
 """The chain walk's jobs (§6.2, §6.4): draw a batch, then fit and score it at every λ."""
 
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,15 @@ import numpy as np
 
 from sfqi.domains.chain_walk import ChainFeatures, ChainJudge, ChainSample, ChainWalk
 from sfqi.regression.arrays import Array
+from sfqi.regression.problem import solve
 from sfqi.rl.fqi import FittedQ
+
+
+@cache
+def load_solvers() -> None:
+    """Load or compile the Numba kernels, so that processes forked later need not."""
+    for penalty in ("lasso", "group"):
+        solve([np.eye(2)] * 2, [np.ones(2)] * 2, penalty, 1)
 
 
 def draw_batch(walk: dict[str, Any], n_tasks: int, n_rows: int, seed: int) -> dict[str, Array]:
