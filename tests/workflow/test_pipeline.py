@@ -178,3 +178,19 @@ def test_a_figure_is_redrawn_from_its_table_alone(built, clone):
     picture = "reports/figures/fig_6_1.png"
     assert (clone / picture).read_bytes() == (built / picture).read_bytes()
     assert not (clone / "results").exists()
+
+
+def test_a_forked_job_that_fails_stops_the_run_with_its_error(clone):
+    with (clone / "src/sfqi/replication/experiments/chain_walk.py").open("a") as file:
+        file.write("def draw_batch(**settings):\n    raise ValueError('no batch today')\n")
+    assert "no batch today" in snakemake(clone, "fig_6_1", "--cores", "1", succeeds=False)
+    assert not any(clone.glob("results/paper/chain_walk/*"))
+
+
+def test_a_job_run_by_itself_equals_the_forked_one(built, project):
+    job = "results/paper/fig_6_1/gl/T3_k2_seed1.csv"
+    listing = snakemake(project, job, "--dry-run", "--force", "--printshellcmds")
+    (project / job).unlink()
+    shell = re.findall(r"PYTHONPATH=src .*", listing)[-1]
+    subprocess.run(["bash", "-c", shell], cwd=project, check=True)
+    assert (project / job).read_bytes() == (built / job).read_bytes()
