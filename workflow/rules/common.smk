@@ -28,6 +28,12 @@ FORMATS = ["pdf", "png", "pgf"] if HAS_TEX else ["pdf", "png"]
 THIS_RUN = provenance.describe(config)
 RECORD = Path(RESULTS, "runs", THIS_RUN["started"].replace(":", "") + ".json")
 
+# Under its default limit of 100 jobs a second, Snakemake 9.27 starts one more polling timer for
+# every finished job, and after some hundreds they take most of a core. No flag turns it off.
+LIMIT = getattr(workflow.scheduling_settings, "max_jobs_per_timespan", None)
+if LIMIT and (LIMIT.max_jobs, LIMIT.timespan) == (100, 1):
+    workflow.scheduling_settings.max_jobs_per_timespan = None
+
 USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 PYTHON = f"PYTHONPATH=src {'python' if USES_CONDA else shlex.quote(sys.executable)}"
 RUN = (
