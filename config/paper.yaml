@@ -33,7 +33,7 @@ fig_6_4:
     max_seeds: 3
 
 sensitivity:
-  max_seeds: 8
+  max_seeds: 6
   changes:
     - {step: 0.5}
     - {discount: 0.95}
@@ -122,7 +122,7 @@ baselines:
   # On the chain walk.
   n_tasks: 10
   log_noise: [2, 6]
-  max_seeds: 10
+  max_seeds: 6
   lams: {low: 0.001, high: 10, count: 7}
   kernel_widths: {low: 0.1, high: 10, count: 3}
   max_policies: 6
@@ -154,7 +154,7 @@ beyond:
   log_noise: [2, 3, 4, 5, 6, 7, 8, 9, 10]
   # The convex form keeps a dense d x T matrix, so it runs only up to this k.
   convex_up_to: 4
-  max_seeds: 8
+  max_seeds: 6
   # GL-FQI's oracle picks among these.
   lams: {low: 0.01, high: 3.16227766, count: 6}
 
@@ -163,7 +163,7 @@ auto:
   n_tasks: 10
   log_noise: {plain: 6, rotated: 4}
   episodes: 500
-  max_seeds: {plain: 5, rotated: 5, blackjack: 3}
+  max_seeds: {plain: 4, rotated: 4, blackjack: 2}
   singles:
     - {method: ridge}
     - {method: lasso}
