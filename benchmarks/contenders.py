@@ -249,14 +249,14 @@ def ladder(loosest: int, tightest: int) -> list[float]:
 
 # Name -> set-up, tolerances to try in turn, environment (None is the project's own).
 CONTENDERS = {
-    "sfqi": (sfqi, ladder(3, 6), None),
+    "sfqi": (sfqi, ladder(1, 6), None),
     "sfqi_certified": (sfqi, [ACCURACY], None),
-    "adelie": (adelie, ladder(3, 10), "adelie"),
-    "celer_kernel": (celer_kernel, ladder(3, 12), "celer"),
-    "celer": (celer, ladder(3, 12), "celer"),
+    "adelie": (adelie, ladder(1, 10), "adelie"),
+    "celer_kernel": (celer_kernel, ladder(1, 12), "celer"),
+    "celer": (celer, ladder(1, 12), "celer"),
     "skglm": (skglm, ladder(1, 10), "celer"),
     "sklearn_lars": (sklearn_lars, [0.0], None),
-    "sklearn_descent": (sklearn_descent, ladder(3, 12), None),
+    "sklearn_descent": (sklearn_descent, ladder(1, 12), None),
     "fista": (fista, [0.0], None),
     "cvxpy": (cvxpy, ladder(5, 10), None),
 }

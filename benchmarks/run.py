@@ -28,6 +28,9 @@ from tables import scaling_table, speed_tables
 
 HERE = Path(__file__).parent
 OURS = ("sfqi", "sfqi_certified")
+# A shared machine's speed drifts, so the solvers that make the ratio take turns.
+ROUNDS = 3
+LONG = 600  # seconds
 
 
 def interpreter(environment: str | None) -> str:
@@ -48,10 +51,10 @@ def worker(environment: str | None) -> subprocess.Popen:
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 
-def measure(path: Path, solver: str, limit: float) -> dict:
+def measure(path: Path, solver: str, limit: float, loosest: float = 1.0) -> dict:
     """The fastest accurate run of a solver, or a lower bound on its time."""
     process, runs = worker(CONTENDERS[solver][2]), []
-    print(json.dumps([str(path), solver, limit]), file=process.stdin, flush=True)
+    print(json.dumps([str(path), solver, limit, loosest]), file=process.stdin, flush=True)
     answers = (json.loads(line) for line in process.stdout if line.startswith("{"))
     while "exit" not in (answer := next(answers, {"exit": 1})):
         runs.append(answer)
@@ -87,20 +90,32 @@ def race(name: str, solvers: list[str], patience: float) -> Iterator[dict]:
     problem = case.pose()
     certify(problem)
     pass_seconds = one_pass(problem)
-    ours, best_peer = 0.0, np.inf
+    ours, best_peer, rival = 0.0, np.inf, None
+    results: dict[str, dict] = {}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "problem.pickle"
         path.write_bytes(pickle.dumps(problem))
+
+        def run(solver: str, limit: float, loosest: float = 1.0) -> dict:
+            result = measure(path, solver, limit, loosest)
+            print(name, solver, result["status"], f"{result['seconds']:.4f} s", file=sys.stderr)
+            return result
+
         for solver in filter(solvers.__contains__, (*OURS, *case.peers)):
-            limit = min(max(10, 1.25 * case.goal * ours), max(1.5, 1.1 * best_peer))
-            result = measure(path, solver, 600 if solver in OURS else patience * limit)
+            limit = min(max(20, 1.25 * case.goal * ours), max(1.5, 1.1 * best_peer))
+            results[solver] = result = run(solver, LONG if solver in OURS else patience * limit)
             if solver == "sfqi" and result["status"] == "accurate":
                 ours = result["seconds"]
             elif solver not in OURS and result["status"] == "accurate":
-                best_peer = min(best_peer, result["seconds"])
-            print(name, solver, result["status"], f"{result['seconds']:.4f} s", file=sys.stderr)
-            result["warm_passes"] = result.pop("warm") / pass_seconds
-            yield {"case": name, "solver": solver} | result
+                best_peer, rival = min((best_peer, rival), (result["seconds"], solver))
+        for solver in [*OURS, rival] * (ROUNDS - 1) if rival else []:
+            if solver in results and results[solver]["status"] == "accurate":
+                again = run(solver, LONG, results[solver]["tol"])
+                if again["status"] == "accurate" and again["seconds"] < results[solver]["seconds"]:
+                    results[solver] = again
+    for solver, result in results.items():
+        result["warm_passes"] = result.pop("warm") / pass_seconds
+        yield {"case": name, "solver": solver} | result
 
 
 def main() -> None:

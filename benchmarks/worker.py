@@ -1,6 +1,6 @@
-"""Time solvers in this Python's environment. Each line of input is [PROBLEM, SOLVER, LIMIT].
+"""Time solvers in this Python's environment. Each line of input is [PROBLEM, SOLVER, LIMIT, TOL].
 
-A solver's tolerance is tightened until every solve is accurate, with a line of JSON for each run.
+A solver's tolerance is tightened from TOL until every solve is accurate. Each run prints JSON.
 Runs happen in a fork, so that compiled code is kept when SIGPROF ends one after LIMIT seconds of
 CPU time. The last line of each answer is the fork's exit code.
 """
@@ -17,6 +17,9 @@ from pathlib import Path
 
 from contenders import CONTENDERS, Run
 from problem import ACCURACY, Problem
+
+# The same for every solver, so that each has the same chance of a quiet moment.
+SECONDS_OF_REPEATS = 1.0
 
 
 def attempt(problem: Problem, run: Run, tol: float, limit: float) -> dict:
@@ -37,24 +40,24 @@ def attempt(problem: Problem, run: Run, tol: float, limit: float) -> dict:
     return result
 
 
-def search(problem: Problem, name: str, limit: float) -> None:
+def search(problem: Problem, name: str, limit: float, loosest: float) -> None:
     set_up, tolerances, _ = CONTENDERS[name]
     run = set_up(problem)
-    for tol in tolerances:
+    for tol in (tol for tol in tolerances if tol <= loosest):
         result = attempt(problem, run, tol, limit)
         if result["accurate"]:
-            for _ in range(min(10, int(1.5 / sum(result["times"])))):
+            for _ in range(int(SECONDS_OF_REPEATS / sum(result["times"]))):
                 attempt(problem, run, tol, limit)
             return
 
 
-def serve(path: str, name: str, limit: float) -> int:
+def serve(path: str, name: str, limit: float, loosest: float) -> int:
     problem = pickle.loads(Path(path).read_bytes())
     list(CONTENDERS[name][0](problem.miniature())(1e-4))
     if fork := os.fork():
         return os.waitstatus_to_exitcode(os.waitpid(fork, 0)[1])
     try:
-        search(problem, name, limit)
+        search(problem, name, limit, loosest)
     except Exception:
         traceback.print_exc()
         os._exit(1)

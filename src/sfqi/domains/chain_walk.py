@@ -5,6 +5,7 @@ Action 0 steps left and action 1 steps right.
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 from scipy.special import ndtr
@@ -20,6 +21,7 @@ GOAL_RADIUS = 0.5
 STEP_DEVIATION = 0.1
 CENTRES = np.linspace(0, LENGTH, 17)
 NOISE_AMPLITUDE = 0.25
+BAND = 50  # grid points in one block of the judge's transition matrix
 
 
 @dataclass(frozen=True)
@@ -172,11 +174,24 @@ class ChainJudge:
         transitions = self._arrivals.transpose(2, 0, 1) * survival
         return FiniteMDP(transitions, self._rewards[:, task].T, self.walk.discount)
 
+    @cached_property
+    def _bands(self) -> list[tuple[int, slice, slice, Array]]:
+        """The arrivals in blocks without their zeros, as a step reaches few of the points."""
+        bands = []
+        for action, first in product((0, 1), range(0, len(self.grid), BAND)):
+            starts = slice(first, first + BAND)
+            reached = np.flatnonzero(self._arrivals[action, :, starts].any(axis=1))
+            ends = slice(reached[0], reached[-1] + 1)
+            bands.append((action, starts, ends, self._arrivals[action, ends, starts].copy()))
+        return bands
+
     def returns(self, right: Array | None) -> Array:
         """Each task's expected return, when it steps right with these chances, or optimally."""
         values = np.zeros((len(self.sample.goals), len(self.grid)))
         for _ in range(self.walk.horizon):
-            q = self._rewards + self.walk.discount * (values * self._survival) @ self._arrivals
+            ahead, q = self.walk.discount * values * self._survival, self._rewards.copy()
+            for action, starts, ends, chances in self._bands:
+                q[action, :, starts] += ahead[:, ends] @ chances
             values = q.max(axis=0) if right is None else q[0] + right * (q[1] - q[0])
         pairs = zip(self.sample.states, values, strict=True)
         return np.array([np.interp(starts, self.grid, value).mean() for starts, value in pairs])

@@ -22,15 +22,24 @@ def is_sparse(matrix: Matrix) -> bool:
 
 def as_floats(values: ArrayLike, name: str, dimensions: int) -> Array:
     """Return finite float64 values in C order, copying only if it must."""
+    return check_size(_convert(values, name, dimensions), name)
+
+
+def _convert(values: ArrayLike, name: str, dimensions: int) -> Array:
     try:
         array = np.asarray(values)
-        if array.dtype.kind in "cSUMm" or np.ma.is_masked(values):
+        if array.dtype.kind in "cSUMm" or (array is not values and np.ma.is_masked(values)):
             raise TypeError(f"found masked values or the type {array.dtype}")
         array = np.asarray(array, dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold real numbers: {error}") from None
     if array.ndim != dimensions:
         raise ValueError(f"{name} must have {dimensions} dimension(s), not shape {array.shape}")
+    return array
+
+
+def check_size(array: Array, name: str) -> Array:
+    """Refuse NaN, infinity, and numbers whose products would overflow or vanish."""
     squares = np.vdot(array, array)
     if not SMALLEST**2 < squares < LARGEST**2 and array.any():
         if not np.isfinite(array).all():
@@ -57,9 +66,13 @@ def as_matrix(matrix: Matrix, name: str) -> Matrix:
 
 
 def as_designs(designs: Sequence[Matrix]) -> list[Matrix]:
+    """Return matrices of one width. The numbers of the dense ones await `check_designs`."""
     if is_sparse(designs) or getattr(designs, "ndim", 3) == 2:
         raise ValueError("designs must be a list with one matrix per task; for one task pass [X]")
-    matrices = [as_matrix(x, f"designs: task {task}") for task, x in enumerate(designs)]
+    matrices = []
+    for task, matrix in enumerate(designs):
+        name = f"designs: task {task}"
+        matrices.append(as_matrix(matrix, name) if is_sparse(matrix) else _convert(matrix, name, 2))
     if not matrices:
         raise ValueError("designs is empty: there must be at least one task")
     n_features = matrices[0].shape[1]
@@ -71,6 +84,13 @@ def as_designs(designs: Sequence[Matrix]) -> list[Matrix]:
                 f"designs: task {task} has {matrix.shape[1]} features, but task 0 has {n_features}"
             )
     return matrices
+
+
+def check_designs(matrices: Sequence[Matrix], squares: Sequence[float] | None = None) -> None:
+    """`squares` holds the tasks' sums of squares, even rough ones, if they are already known."""
+    for task, matrix in enumerate(matrices):
+        if not (is_sparse(matrix) or (squares and SMALLEST < squares[task] < LARGEST)):
+            check_size(matrix, f"designs: task {task}")
 
 
 def as_vectors(vectors: Sequence[ArrayLike], lengths: Sequence[int], name: str) -> list[Array]:
@@ -88,7 +108,9 @@ def as_vectors(vectors: Sequence[ArrayLike], lengths: Sequence[int], name: str) 
 
 def as_feature_indices(features: ArrayLike | None, n_features: int, name: str) -> Array:
     """Return sorted indices from indices or a boolean mask."""
-    chosen = np.asarray([] if features is None else features)
+    if features is None:
+        return np.zeros(0, dtype=np.intp)
+    chosen = np.asarray(features)
     if chosen.dtype == bool and chosen.shape == (n_features,):
         return np.flatnonzero(chosen)
     if chosen.size and not (

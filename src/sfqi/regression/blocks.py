@@ -27,9 +27,9 @@ class DenseBlock:
             return self.matrix[:, features]
         return self.matrix.take(features, axis=1)
 
-    def gram(self, features: Array | slice = EVERY) -> Array:
+    def gram(self, features: Array | slice = EVERY, out: Array | None = None) -> Array:
         columns = self.columns(features)
-        return columns.T @ columns
+        return np.matmul(columns.T, columns, out=out)
 
     def kernel(self) -> Array:
         return self.matrix @ self.matrix.T
@@ -58,12 +58,12 @@ class SparseBlock:
     def columns(self, features: Array | slice) -> Array:
         return self.matrix[:, features].toarray() - self.basis @ self.loadings[:, features]
 
-    def gram(self, features: Array | slice = EVERY) -> Array:
+    def gram(self, features: Array | slice = EVERY, out: Array | None = None) -> Array:
         columns, loadings = self.matrix[:, features], self.loadings[:, features]
         gram = (columns.T @ columns).toarray() - loadings.T @ loadings
         # Rounding must not give a vanished column a curvature of either sign.
         alive = self.squared_norms[features] > 0
-        return gram * np.outer(alive, alive)
+        return np.multiply(gram, np.outer(alive, alive), out=out)
 
     def kernel(self) -> Array:
         kernel = (self.matrix @ self.transposed).toarray()

@@ -42,7 +42,13 @@ def dual_value(squared_norm: float, alignment: float, dual_norm: float, lam: flo
 
 def certify(loss: Loss, penalty: Norm, lam: float, weights: Array) -> Certificate:
     """Certify weights (T × d) by their own residual."""
-    value, correlations = loss.evaluate(weights)
+    return certify_fit(*loss.evaluate(weights), penalty, lam, weights)
+
+
+def certify_fit(
+    value: float, correlations: Array, penalty: Norm, lam: float, weights: Array
+) -> Certificate:
+    """As `certify`, given ‖r‖² and Xᵀr."""
     alignment = value + float(np.vdot(correlations, weights))
     return Certificate(
         value + lam * penalty.value(weights),

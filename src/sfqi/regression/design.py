@@ -6,12 +6,12 @@ Targets and residuals are one vector, task after task.
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from sfqi.regression.arrays import Array
-from sfqi.regression.blocks import Block, DenseBlock
+from sfqi.regression.blocks import EVERY, Block, DenseBlock
 
 # Gram matrices of this many numbers in all (64 MB) are kept even for a sparse design.
 SMALL_GRAMS = 8_000_000
@@ -24,7 +24,7 @@ class Design:
         self.n_tasks = len(blocks)
         self.n_features = blocks[0].shape[1]
         self.lengths = [block.shape[0] for block in blocks]
-        self.offsets = np.cumsum([0, *self.lengths])
+        self.offsets = np.array([0, *accumulate(self.lengths)])
         self.n_rows = int(self.offsets[-1])
         self.rows = [slice(*ends) for ends in pairwise(self.offsets.tolist())]
         self.is_dense = all(isinstance(block, DenseBlock) for block in blocks)
@@ -44,15 +44,32 @@ class Design:
         """Some features of every row, as one dense matrix."""
         return np.concatenate([block.columns(features) for block in self.blocks])
 
-    @cached_property
-    def grams(self) -> Array | None:
-        """X_tᵀX_t for every task, or None where they would dwarf the design."""
+    @property
+    def affords_grams(self) -> bool:
+        """Whether the Gram matrices would not dwarf the design."""
         size = self.n_tasks * self.n_features**2
         if self.is_dense:
-            affordable = size <= self.n_rows * self.n_features
-        else:
-            affordable = size <= SMALL_GRAMS and self.n_features < 3 * max(self.lengths)
-        return np.stack([block.gram() for block in self.blocks]) if affordable else None
+            return size <= self.n_rows * self.n_features
+        return size <= SMALL_GRAMS and self.n_features < 3 * max(self.lengths)
+
+    @cached_property
+    def grams(self) -> Array | None:
+        """X_tᵀX_t for every task, if the design affords them."""
+        return self.grams_of(EVERY) if self.affords_grams else None
+
+    def grams_of(self, features: Array | slice) -> Array:
+        size = self.n_features if isinstance(features, slice) else len(features)
+        grams = np.empty((self.n_tasks, size, size))
+        for gram, block in zip(grams, self.blocks, strict=True):
+            block.gram(features, gram)
+        return grams
+
+    @cached_property
+    def squared_norms(self) -> Array:
+        """Every column's, T × d."""
+        if self.grams is not None:
+            return self.grams.diagonal(axis1=1, axis2=2).copy()
+        return np.array([block.squared_norms for block in self.blocks])
 
 
 class PaddedDesign(Design):
@@ -98,13 +115,14 @@ class Loss:
         residual = self.targets - self.design.times(weights)
         return float(residual @ residual)
 
-    def evaluate(self, weights: Array) -> tuple[float, Array]:
-        """‖r‖² and Xᵀr, for r = y − Xw."""
-        if self.design.grams is not None:
-            correlations = self.correlations - (self.design.grams @ weights[:, :, None])[:, :, 0]
+    def evaluate(self, weights: Array, correlations: Array | None = None) -> tuple[float, Array]:
+        """‖r‖² and Xᵀr, for r = y − Xw. A caller may have the latter from the Gram matrices."""
+        if (grams := self.design.grams) is not None:
+            if correlations is None:
+                correlations = self.correlations - (grams @ weights[:, :, None])[:, :, 0]
             value = self.at_zero - np.vdot(weights, self.correlations + correlations)
             # The subtraction loses digits when the fit is nearly exact or large weights cancel.
-            terms = np.vdot(weights**2, self.design.grams.diagonal(axis1=1, axis2=2))
+            terms = np.vdot(weights**2, self.design.squared_norms)
             if value > 1e-4 * (self.at_zero + terms):
                 return float(value), correlations
         residual = self.targets - self.design.times(weights)

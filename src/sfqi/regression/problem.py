@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,9 @@ from sfqi.regression.penalties import NORMS, PENALTIES, Terms, WithMean, dual_no
 from sfqi.regression.reduction import TaskReduction, standard_form
 from sfqi.regression.solution import ConvergenceWarning, Solution
 from sfqi.regression.solvers import ThesisSolver, fastest_solver, thesis_algorithm
+
+if TYPE_CHECKING:
+    from sfqi.regression.fast.working_set import GroupSolver
 
 
 class Regression:
@@ -34,6 +37,8 @@ class Regression:
         shared_mean: ρ > 0, to fit w_t = m + v_t under Ω(V) + ρ Ω(m).
         copy: False saves a copy of the designs, which must then stay unchanged.
     """
+
+    _SOLVES = True
 
     def __init__(
         self,
@@ -62,6 +67,11 @@ class Regression:
             raise ValueError(f"solver {solver!r} takes neither sparse designs nor shared_mean")
         self._free = arrays.as_feature_indices(unpenalized, matrices[0].shape[1], "unpenalized")
         self._change: Array | None = None
+        is_plain = not (intercept or len(self._free) or shared_mean) and sample_weights is None
+        # The group solver's set-up reads every number, which spares the check a pass of its own.
+        checks_late = self._SOLVES and is_plain and penalty == "group" and not self._algorithm
+        if not checks_late:
+            arrays.check_designs(matrices)
         if tikhonov is not None:
             if penalty != "ridge":
                 raise ValueError(f"tikhonov needs penalty='ridge', not {penalty!r}")
@@ -74,6 +84,9 @@ class Regression:
             for matrix, weights in zip(matrices, _weights(sample_weights, matrices), strict=True)
         ]
         self._design = design_of([reduction.block for reduction in self._reductions])
+        if checks_late:
+            with np.errstate(over="ignore", invalid="ignore"):
+                arrays.check_designs(matrices, cast("GroupSolver", self._solver).squares)
 
     @cached_property
     def _solver(self) -> Solver:
@@ -187,6 +200,12 @@ class Regression:
         return (weights.T * self._change).T if self._change.ndim == 1 else self._change @ weights
 
 
+class _Unsolved(Regression):
+    """For a caller that solves nothing, and so should not pay for a solver's set-up."""
+
+    _SOLVES = False
+
+
 def _weights(
     sample_weights: Sequence[ArrayLike] | None, matrices: list[Matrix]
 ) -> Sequence[Array | None]:
@@ -225,7 +244,7 @@ def lambda_max(
     designs: Sequence[Matrix], targets: Sequence[ArrayLike], penalty: str = "group", **options: Any
 ) -> float:
     """The least λ that zeroes every penalised weight."""
-    return Regression(designs, penalty, **{"copy": False, **options}).lambda_max(targets)
+    return _Unsolved(designs, penalty, **{"copy": False, **options}).lambda_max(targets)
 
 
 def solve_path(

@@ -13,6 +13,7 @@ from sfqi.regression.blocks import Block, DenseBlock, SparseBlock
 ROUNDING = 1e-14
 # A projection that leaves less than this share of a column's squared norm has lost digits.
 CANCELLED = 1e-3
+NOTHING = np.zeros((0, 0))
 
 
 class TaskReduction:
@@ -22,10 +23,10 @@ class TaskReduction:
         self, matrix: Matrix, sample_weights: Array | None, intercept: bool, unpenalized: Array
     ) -> None:
         n_rows = matrix.shape[0]
-        self.roots = np.ones(n_rows) if sample_weights is None else np.sqrt(sample_weights)
-        if sample_weights is not None:
+        self.roots = None if sample_weights is None else np.sqrt(sample_weights)
+        if self.roots is not None:
             matrix = matrix * self.roots[:, None]
-        self.basis, self.inverse = np.zeros((n_rows, 0)), np.zeros((0, 0))
+        self.basis, self.inverse = np.empty((n_rows, 0)), NOTHING
         if intercept or len(unpenalized):
             self.basis, self.inverse = self._span(matrix, intercept, unpenalized)
         self.block: Block
@@ -36,9 +37,9 @@ class TaskReduction:
                 matrix = self._project_sparse(matrix, unpenalized)
             self.block = SparseBlock(matrix, self.basis)
         else:
-            self.loadings = self.basis.T @ matrix
-            noise = 0.0
+            self.loadings, noise = matrix[:0], 0.0
             if self.basis.size:
+                self.loadings = self.basis.T @ matrix
                 matrix = self._project(matrix, self.loadings)
                 matrix[:, unpenalized] = 0
                 removed = np.linalg.norm(np.delete(self.loadings, unpenalized, axis=1))
@@ -50,7 +51,7 @@ class TaskReduction:
         free = (matrix.tocsr() if is_sparse(matrix) else matrix)[:, unpenalized]
         free = free.toarray() if is_sparse(free) else free
         if intercept:
-            free = np.column_stack([free, self.roots])
+            free = np.column_stack([free, np.ones(len(free)) if self.roots is None else self.roots])
         norms = np.linalg.norm(free, axis=0)
         norms[norms == 0] = 1
         left, singular, right = np.linalg.svd(free / norms, full_matrices=False)
@@ -82,12 +83,14 @@ class TaskReduction:
 
     def reduce(self, targets: Array) -> tuple[Array, Array]:
         """The reduced targets, and their coordinates in the basis that was projected out."""
-        targets = targets * self.roots
+        if self.roots is not None:
+            targets = targets * self.roots
+        if not self.basis.size:
+            return targets, targets[:0]
         coordinates = targets.dot(self.basis)
-        if self.basis.size:
-            targets = targets - self.basis @ coordinates
-            if targets @ targets <= ROUNDING**2 * (coordinates @ coordinates):
-                targets[:] = 0
+        targets = targets - self.basis @ coordinates
+        if targets @ targets <= ROUNDING**2 * (coordinates @ coordinates):
+            targets[:] = 0
         return targets, coordinates
 
     def free_weights(self, coordinates: Array, support: Array, weights: Array) -> Array:

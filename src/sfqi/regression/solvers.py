@@ -24,7 +24,8 @@ def fastest_solver(design: Design, penalty: str, terms: Terms, shared_mean: floa
         from sfqi.regression.fast.working_set import GroupSolver, LassoSolver
 
         return GroupSolver(design) if penalty == "group" else LassoSolver(design)
-    if penalty == "trace" and design.is_dense and 0 < 2 * design.n_rows < design.n_features:
+    # With more rows, a basis and the coordinates in it would take twice the design's memory.
+    if penalty == "trace" and design.is_dense and 0 < 3 * design.n_rows < design.n_features:
         return RowSpaceSolver(design, terms, shared_mean)
     return SplittingSolver(design, terms, shared_mean)
 

@@ -1,86 +1,103 @@
-"""Group Lasso by exact block descent on Gram matrices, with Anderson acceleration.
-
-The tasks have disjoint rows, so a feature's block has a diagonal Hessian, and its minimiser takes
-one scalar root, as in Algorithm 5.3.
-"""
+"""Group Lasso by exact block descent on Gram matrices, with Anderson acceleration."""
 
 import numpy as np
-from numba import njit
 
 from sfqi.regression.arrays import Array
 from sfqi.regression.certificate import Certificate, dual_value
-from sfqi.regression.penalties import Group
+from sfqi.regression.fast.compiling import kernel
+from sfqi.regression.fast.lanes import WIDTH
+from sfqi.regression.fast.sweep import lower_rows, sweep
 
 SWEEPS_PER_EXTRAPOLATION = 5
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
-def _sweep(grams: Array, diagonal: Array, mu: float, weights: Array, correlations: Array) -> None:
-    """Minimise over each feature in turn, keeping `correlations` equal to Xᵀr."""
-    n_tasks, n_features = weights.shape
-    pull = np.empty(n_tasks)
-    for j in range(n_features):
-        squares = 0.0
-        for t in range(n_tasks):
-            pull[t] = correlations[t, j] + diagonal[j, t] * weights[t, j]
-            pull[t] *= diagonal[j, t] > 0
-            squares += pull[t] ** 2
-        # The block's norm ν solves ‖pull / (diagonal ν + μ)‖ = 1. The reciprocal of the left
-        # side is concave, so Newton's method climbs to the root from zero.
-        norm = 0.0
-        for _ in range(50 if squares > mu**2 * (1 + 1e-12) else 0):
-            value, slope = 0.0, 0.0
-            for t in range(n_tasks):
-                inverse = 1 / (diagonal[j, t] * norm + mu)
-                value += (pull[t] * inverse) ** 2
-                slope += (pull[t] * inverse) ** 2 * diagonal[j, t] * inverse
-            step = (np.sqrt(value) - 1) * value / slope
-            norm += step
-            if step <= 1e-9 * norm:
-                break
-        for t in range(n_tasks):
-            change = pull[t] * norm / (diagonal[j, t] * norm + mu) - weights[t, j]
-            if change != 0:
-                weights[t, j] += change
-                for k in range(n_features):
-                    correlations[t, k] -= change * grams[t, j, k]
+@kernel
+def _measure(
+    diagonal: Array, aligned: Array, state: Array
+) -> tuple[Array, float, float, float, float]:
+    """Xᵀr, ⟨w, Xᵀy⟩, ⟨w, Xᵀr⟩, ‖W‖₂,₁ and the largest score."""
+    n_tasks, count = aligned.shape
+    correlations, sizes, scores = np.empty((n_tasks, count)), np.zeros(count), np.zeros(count)
+    explained, left, penalty, largest = 0.0, 0.0, 0.0, 0.0
+    for t in range(n_tasks):
+        for j in range(count):
+            weight = state[0, t, j]
+            value = aligned[t, j] - state[1, t, j] - state[2, t, j] - diagonal[t, j] * weight
+            correlations[t, j] = value
+            explained += weight * aligned[t, j]
+            left += weight * value
+            sizes[j] += weight**2
+            scores[j] += value**2
+    for j in range(count):
+        penalty, largest = penalty + np.sqrt(sizes[j]), max(largest, scores[j])
+    return correlations, explained, left, penalty, np.sqrt(largest)
 
 
-def descend(
-    grams: Array, aligned: Array, at_zero: float, lam: float, start: Array, tol: float, sweeps: int
-) -> tuple[Array, int, bool]:
-    """Minimise from `start`, given XᵀX, Xᵀy (`aligned`) and ‖y‖² (`at_zero`).
+class BlockDescent:
+    """Bound to the Gram matrices. `state` stacks w, Lw and Lᵀw, so one extrapolation serves all."""
 
-    Returns the weights, the number of sweeps, and whether the gap reached `tol`.
-    """
+    def __init__(self, grams: Array, weights: Array) -> None:
+        self.grams, self.packed = grams, lower_rows(grams)
+        self.diagonal = np.einsum("tjj->tj", grams).copy()
+        self.move_to(weights)
 
-    def measure(state: Array) -> Certificate:
-        weights, correlations = state
-        alignment = at_zero - float(np.vdot(weights, aligned))
-        loss = alignment - float(np.vdot(weights, correlations))
-        dual = dual_value(loss, alignment, Group().dual_norm(correlations), lam)
-        return Certificate(loss + lam * Group().value(weights), dual)
+    @property
+    def weights(self) -> Array:
+        return self.state[0, :, : self.diagonal.shape[1]].copy()
 
-    if 2 * Group().dual_norm(aligned) <= lam * (1 + 1e-12):
-        return np.zeros_like(start), 0, True
-    diagonal = np.ascontiguousarray(np.einsum("tjj->jt", grams)).copy()
-    # Xᵀr is affine in the weights, so one extrapolation serves both.
-    state = np.stack([start, aligned - (grams @ start[:, :, None])[:, :, 0]])
-    history = [state.copy()]
-    if measure(state).gap <= tol:
-        return start, 0, True
-    for sweep in range(1, sweeps + 1):
-        _sweep(grams, diagonal, lam / 2, state[0], state[1])
-        certificate = measure(state)
-        if certificate.gap <= tol:
-            return state[0], sweep, True
-        history.append(state.copy())
-        if len(history) > SWEEPS_PER_EXTRAPOLATION:
-            guess = _extrapolate(np.array(history))
-            if measure(guess).primal < certificate.primal:
-                state = guess
-            history = [state.copy()]
-    return state[0], sweeps, False
+    def move_to(self, weights: Array) -> None:
+        count = self.diagonal.shape[1]
+        self.state = np.zeros((3, len(weights), count + -count % WIDTH))
+        # The last two solves' Xᵀy and states.
+        self.solved: list[tuple[Array, Array]] = []
+        if weights.any():
+            self.state[0, :, :count] = weights
+            sweep(self.packed, self.diagonal, np.zeros(weights.shape), 1.0, self.state, False)
+
+    def correlations(self, aligned: Array) -> Array:
+        """Xᵀr."""
+        return _measure(self.diagonal, aligned, self.state)[0]
+
+    def descend(
+        self, aligned: Array, at_zero: float, lam: float, tol: float, limit: int
+    ) -> tuple[int, bool]:
+        """Minimise, given Xᵀy (`aligned`) and ‖y‖² (`at_zero`).
+
+        Returns the number of sweeps, and whether the gap reached `tol`.
+        """
+
+        def measure(state: Array) -> Certificate:
+            _, explained, left, penalty, largest = _measure(self.diagonal, aligned, state)
+            loss = at_zero - explained - left
+            dual = dual_value(loss, at_zero - explained, largest, lam)
+            return Certificate(loss + lam * penalty, dual)
+
+        if 2 * np.sqrt(np.einsum("tj,tj->j", aligned, aligned).max()) <= lam * (1 + 1e-12):
+            self.move_to(np.zeros(aligned.shape))
+            return 0, True
+        certificate, sweeps = measure(self.state), 0
+        if certificate.gap > tol and len(self.solved) == 2:
+            guess = self._follow_trend(aligned)
+            if (guessed := measure(guess)).primal < certificate.primal:
+                self.state, certificate = guess, guessed
+        history = [self.state]
+        while certificate.gap > tol and sweeps < limit:
+            if len(history) > SWEEPS_PER_EXTRAPOLATION:
+                guess = _extrapolate(np.array(history))
+                history = [guess if measure(guess).primal < certificate.primal else self.state]
+            self.state = history[-1].copy()
+            sweep(self.packed, self.diagonal, aligned, lam / 2, self.state, True)
+            certificate, sweeps = measure(self.state), sweeps + 1
+            history.append(self.state)
+        self.solved = [*self.solved[-1:], (aligned, self.state)]
+        return sweeps, certificate.gap <= tol
+
+    def _follow_trend(self, aligned: Array) -> Array:
+        """FQI's targets drift in a steady direction. Move the solution as far as they moved."""
+        (older, older_state), (last, last_state) = self.solved
+        trend = last - older
+        share = np.vdot(aligned - last, trend) / (np.vdot(trend, trend) or 1)
+        return last_state + share * (last_state - older_state)
 
 
 def _extrapolate(history: Array) -> Array:

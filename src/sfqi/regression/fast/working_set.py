@@ -1,14 +1,18 @@
 """Group Lasso and Lasso: solve on a pool of promising features, then check all the others."""
 
-from functools import cached_property
-
 import numpy as np
 
 from sfqi.regression.arrays import Array
-from sfqi.regression.certificate import Certificate, Fit, Stopping, certify, dual_value
+from sfqi.regression.certificate import Certificate, Fit, Stopping, certify_fit, dual_value
 from sfqi.regression.design import Design, Loss
-from sfqi.regression.fast.block_descent import descend
-from sfqi.regression.fast.newton import solve_signed, solve_variational
+from sfqi.regression.fast.block_descent import BlockDescent
+from sfqi.regression.fast.lanes import WIDTH
+from sfqi.regression.fast.newton import solve_variational
+from sfqi.regression.fast.pool import Pool
+from sfqi.regression.fast.screen import Screen
+from sfqi.regression.fast.signed import solve_signed
+from sfqi.regression.fast.sketch import sketch_of
+from sfqi.regression.fast.tall import TallDesign
 from sfqi.regression.penalties import Group, feature_norms
 
 # Up to this many rows a task, Newton's method beats block descent whatever the pool's size.
@@ -16,6 +20,8 @@ SHORT_TASK = 32
 # Block descent that needs more sweeps is ill-conditioned, and hands over to Newton's method.
 PATIENCE = 60
 MAX_ITERATIONS = 5000
+# While features are missing from the pool, a solve on it only cuts the gap to this share.
+ROUGHNESS = 0.3
 
 
 def _solve_rows(
@@ -27,88 +33,103 @@ def _solve_rows(
     eta: Array,
     tol: float,
     limit: int,
+    rescale: bool = True,
 ) -> tuple[Array, Array, float, Array, float, int]:
     if len(weights) == 1:
         return solve_signed(rows, offsets, targets, lam / 2, weights[0], float(tol), limit)
-    return solve_variational(rows, offsets, targets, lam / 2, eta, float(tol), limit)
+    return solve_variational(rows, offsets, targets, lam / 2, eta, float(tol), limit, rescale)
 
 
 class GroupSolver:
     def __init__(self, design: Design) -> None:
-        self.design = design
         self.longest = max(design.lengths)
+        self.is_tall = self.longest > SHORT_TASK and design.affords_grams
+        self.design = TallDesign(design) if self.is_tall and design.is_dense else design
+        self.sketch = sketch_of([block.matrix for block in design.blocks])
         self.reset()
 
+    @property
+    def squares(self) -> list[float] | None:
+        """Each task's sum of squares, where the set-up has found it."""
+        if self.is_tall:
+            return self.design.squared_norms.sum(axis=1).tolist()
+        return self.sketch.squares if self.sketch else None
+
     def reset(self) -> None:
-        self.pool = np.zeros(0, dtype=np.intp)
-        self.weights = np.zeros((self.design.n_tasks, 0))
-        self.eta = np.zeros(0)
-        self.columns: Array | None = None
-        self.grams: Array | None = None
-        # The residual of the last pass over the design, and every feature's ‖Xⁱᵀr‖ for it.
-        self.checked: Array | None = None
-        self.scores = np.zeros(0)
+        self.pool, self.screen = Pool(self.design), Screen(self.design, self.sketch)
+        self.descent: BlockDescent | None = None
         self.n_solves = 0
-        if self.design.n_features <= self._spare() or self._is_tall():
-            self._set_pool(np.arange(self.design.n_features))
+        if self.design.n_features <= self._pool_size() or self.is_tall:
+            self.screen.record(np.zeros(self.design.n_features))
+            self._refill()
 
-    def _is_tall(self) -> bool:
-        return self.longest > SHORT_TASK and self.design.grams is not None
-
-    def _spare(self) -> int:
-        """How many inactive features the pool holds."""
-        active = int(np.count_nonzero(self.eta))
+    def _pool_size(self) -> int:
+        active, design = int(np.count_nonzero(self.pool.eta)), self.design
+        if self.is_tall:
+            return design.n_features
         if self.longest > SHORT_TASK:
-            return max(50, active)
-        return max(250, active, 8000 // max(self.design.n_rows, 1), self.design.n_features // 40)
-
-    def _set_pool(self, pool: Array) -> None:
-        active = self.eta > 0
-        places = np.searchsorted(pool, self.pool[active])
-        weights, eta = np.zeros((self.design.n_tasks, len(pool))), np.zeros(len(pool))
-        weights[:, places], eta[places] = self.weights[:, active], self.eta[active]
-        self.pool, self.weights, self.eta = pool, weights, eta
-        self.columns = self.grams = None
-        if self._is_tall():
-            self.grams = self.design.grams
-        elif self.longest <= max(SHORT_TASK, len(pool)):
-            self.columns = self.design.columns(pool)
+            spare = max(50, active)
         else:
-            self.grams = np.stack([block.gram(pool) for block in self.design.blocks])
+            # Where a scan is dear, more spare features make it rarer.
+            share = design.n_features // (200 if self.sketch else 40)
+            spare = max(200, 2 * active, 8000 // max(design.n_rows, 1), share)
+        # Growing copies the pool, so it waits until half of the spare places are taken.
+        size = len(self.pool.features)
+        return size if size >= active + spare // 2 else active + spare
+
+    def _refill(self) -> None:
+        pool, design = self.pool, self.design
+        pool.refill(self.screen.scores, self._pool_size())
+        self.descent = None
+        if self.is_tall or self.longest > max(SHORT_TASK, len(pool.features)):
+            grams = design.grams if self.is_tall else design.grams_of(pool.features)
+            assert grams is not None
+            self.descent = BlockDescent(grams, pool.weights)
 
     def solve(self, loss: Loss, lam: float, stopping: Stopping) -> Fit:
+        loss = Loss(self.design, loss.targets)
         limit = stopping.max_iterations or MAX_ITERATIONS
         self.n_solves += 1
-        if not len(self.pool):
-            self._scan(loss.targets)
+        if not len(self.pool.features):
+            self.screen.scan(loss.targets)
             self._refill()
-        # A cold start's first pool is a guess, and is not worth solving precisely.
-        rough = not self.eta.any() and len(self.pool) < self.design.n_features
-        iterations = 0
+        # A cold start's first pools are guesses, and are not worth solving precisely.
+        rough = 0.0 if self.pool.eta.any() or self.pool.is_everything else ROUGHNESS
+        iterations, refilled = 0, False
         while True:
-            tol = max(0.5 if rough else 0, stopping.tol / 2)
-            improve = self._descend if self.columns is None else self._newton
-            steps, certificate, missing = improve(loss, lam, tol, limit - iterations)
+            tol = max(rough, stopping.tol / 2)
+            if self.descent:
+                steps, certificate, missing = self._descend(loss, lam, tol, limit - iterations)
+            else:
+                steps, certificate, missing = self._newton(
+                    loss, lam, tol, limit - iterations, refilled
+                )
             iterations += steps
             if stopping.reached(certificate) or iterations >= limit or not (missing or rough):
                 break
             if missing:
                 self._refill()
                 iterations += not steps
-            rough = False
-        active = self.eta > 0
-        return Fit(self.pool[active], self.weights[:, active], certificate, iterations)
+            rough, refilled = ROUGHNESS * min(rough, certificate.gap) if missing else 0.0, missing
+        return Fit(*self.pool.active(), certificate, iterations)
 
     def _newton(
-        self, loss: Loss, lam: float, tol: float, limit: int
+        self, loss: Loss, lam: float, tol: float, limit: int, refilled: bool
     ) -> tuple[int, Certificate, bool]:
         """Solve on the pool. Returns the steps, the certificate, and whether the pool is short."""
-        assert self.columns is not None
-        self.weights, self.eta, objective, dual, inside, steps = _solve_rows(
-            self.columns, self.design.offsets, loss.targets, lam, self.weights, self.eta, tol, limit
+        pool, screen = self.pool, self.screen
+        problem = pool.columns(), self.design.offsets, loss.targets, lam
+        pool.weights, pool.eta, objective, dual, inside, steps = _solve_rows(
+            *problem, pool.weights, pool.eta, tol, limit, rescale=not refilled
         )
-        threshold = max(inside, lam / 2)
-        outside = self._largest_outside(dual, threshold)
+        threshold, outside = max(inside, lam / 2), 0.0 if pool.is_everything else np.inf
+        # The residual moves far in the first solves, and their bounds would be wasted.
+        if outside > threshold and (self.n_solves > 2 or not steps):
+            outside = screen.bound_after_move(pool.features, dual, threshold)
+        if outside > threshold:
+            # A refill that changed nothing was misled by the sketch's margin.
+            screen.scan(dual, exact=refilled and not steps)
+            outside = screen.largest_outside(pool.features)
         bound = dual_value(dual.dot(dual), dual.dot(loss.targets), max(inside, outside), lam)
         return steps, Certificate(objective, bound), outside > threshold
 
@@ -116,94 +137,52 @@ class GroupSolver:
         self, loss: Loss, lam: float, tol: float, limit: int
     ) -> tuple[int, Certificate, bool]:
         """As `_newton`, for tasks with more rows than the pool has features."""
-        assert self.grams is not None
-        aligned = np.ascontiguousarray(loss.correlations[:, self.pool])
-        self.weights, steps, done = descend(
-            self.grams, aligned, loss.at_zero, lam, self.weights, tol, min(limit, PATIENCE)
-        )
-        self.eta = feature_norms(self.weights)
+        pool, descent = self.pool, self.descent
+        assert descent is not None
+        aligned = loss.correlations.take(pool.features, axis=1)
+        steps, done = descent.descend(aligned, loss.at_zero, lam, tol, min(limit, PATIENCE))
+        pool.weights = descent.weights
+        pool.eta = feature_norms(pool.weights)
         if not done and steps < limit:
-            steps += self._polish(aligned, lam, tol, limit - steps)
+            steps += _polish(pool, descent.grams, aligned, lam, tol, limit - steps)
+            descent.move_to(pool.weights)
         weights = np.zeros((self.design.n_tasks, self.design.n_features))
-        weights[:, self.pool] = self.weights
-        if len(self.pool) == self.design.n_features:
-            return steps, certify(loss, Group(), lam, weights), False
-        self.scores = feature_norms(loss.evaluate(weights)[1])
-        self.checked = None
-        missing = self._max_outside(self.scores) > lam / 2
-        return steps, certify(loss, Group(), lam, weights), missing
+        weights[:, pool.features] = pool.weights
+        known = descent.correlations(aligned) if self.is_tall else None
+        value, correlations = loss.evaluate(weights, known)
+        self.screen.record(feature_norms(correlations))
+        missing = self.screen.largest_outside(pool.features) > lam / 2
+        return steps, certify_fit(value, correlations, Group(), lam, weights), missing
 
-    def _polish(self, aligned: Array, lam: float, tol: float, limit: int) -> int:
-        """Newton's method on square roots of the Gram matrices, for the features that matter."""
-        from scipy.linalg import cholesky, solve_triangular
 
-        assert self.grams is not None
-        steps = 0
-        chosen = np.zeros(0, dtype=np.intp)
-        while steps < limit:
-            scores = feature_norms(aligned - (self.grams @ self.weights[:, :, None])[:, :, 0])
-            wanted = np.flatnonzero((self.eta > 0) | (scores > lam / 2))
-            if np.isin(wanted, chosen).all():
-                break
-            chosen = np.union1d(wanted, np.flatnonzero(scores > 0.9 * lam / 2))
-            roots, targets = [], []
-            for gram, vector in zip(self.grams, aligned[:, chosen], strict=True):
-                gram = gram[np.ix_(chosen, chosen)]
-                # The jitter lets a singular Gram matrix factor.
-                gram[np.diag_indices_from(gram)] *= 1 + 1e-12
-                gram[np.diag_indices_from(gram)] += gram.diagonal() == 0
-                roots.append(cholesky(gram))
-                targets.append(solve_triangular(roots[-1], vector, trans="T"))
-            offsets = np.arange(len(roots) + 1) * len(chosen)
-            rows, warm = np.ascontiguousarray(np.vstack(roots)), self.weights[:, chosen]
-            self.weights[:, chosen], self.eta[chosen], *_, taken = _solve_rows(
-                rows,
-                offsets,
-                np.concatenate(targets),
-                lam,
-                warm,
-                self.eta[chosen],
-                tol,
-                limit - steps,
-            )
-            steps += max(taken, 1)
-        return steps
+def _polish(pool: Pool, grams: Array, aligned: Array, lam: float, tol: float, limit: int) -> int:
+    """Newton's method on square roots of the Gram matrices, for the features that matter."""
+    from scipy.linalg import cholesky, solve_triangular
 
-    def _largest_outside(self, residual: Array, threshold: float) -> float:
-        """A bound on ‖Xⁱᵀr‖ outside the pool, which is exact if it exceeds `threshold`."""
-        if len(self.pool) == self.design.n_features:
-            return 0.0
-        if self.checked is not None and self.n_solves > 2:
-            # Scores move no faster than the residual, so a small move needs no pass.
-            move = residual - self.checked
-            bounds = np.sqrt(move.dot(move)) * self._reach
-            bounds += self.scores
-            if (bound := self._max_outside(bounds)) <= threshold:
-                return bound
-        self._scan(residual)
-        return self._max_outside(self.scores)
-
-    def _max_outside(self, values: Array) -> float:
-        inside, values[self.pool] = values[self.pool], 0
-        largest, values[self.pool] = values.max(), inside
-        return float(largest)
-
-    @cached_property
-    def _reach(self) -> Array:
-        """Each feature's largest column norm over the tasks."""
-        return np.sqrt(np.max([block.squared_norms for block in self.design.blocks], axis=0))
-
-    def _scan(self, residual: Array) -> None:
-        self.checked = residual
-        self.scores = feature_norms(self.design.correlate(residual))
-
-    def _refill(self) -> None:
-        """Keep the active features, and fill the pool with the highest scores."""
-        priority = self.scores.copy()
-        active = self.pool[self.eta > 0]
-        priority[active] = np.inf
-        size = min(len(active) + self._spare(), len(priority))
-        self._set_pool(np.sort(np.argpartition(priority, -size)[-size:]))
+    steps = 0
+    chosen = np.zeros(0, dtype=np.intp)
+    while steps < limit:
+        scores = feature_norms(aligned - (grams @ pool.weights[:, :, None])[:, :, 0])
+        wanted = np.flatnonzero((pool.eta > 0) | (scores > lam / 2))
+        if np.isin(wanted, chosen).all():
+            break
+        chosen = np.union1d(wanted, np.flatnonzero(scores > 0.9 * lam / 2))
+        size = len(chosen)
+        offsets = np.arange(len(grams) + 1) * size
+        rows, targets = np.zeros((offsets[-1], size + -size % WIDTH)), np.empty(offsets[-1])
+        for first, gram, vector in zip(offsets, grams, aligned[:, chosen], strict=False):
+            gram = gram[np.ix_(chosen, chosen)]
+            # The jitter lets a singular Gram matrix factor.
+            gram[np.diag_indices_from(gram)] *= 1 + 1e-12
+            gram[np.diag_indices_from(gram)] += gram.diagonal() == 0
+            rows[first : first + size, :size] = root = cholesky(gram)
+            targets[first : first + size] = solve_triangular(root, vector, trans="T")
+        warm = pool.weights.take(chosen, axis=1), pool.eta[chosen]
+        pool.weights[:, chosen], pool.eta[chosen], *_, taken = _solve_rows(
+            rows, offsets, targets, lam, *warm, tol, limit - steps
+        )
+        steps += max(taken, 1)
+    return steps
 
 
 class LassoSolver:

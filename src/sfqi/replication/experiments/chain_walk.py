@@ -16,8 +16,9 @@ from sfqi.rl.fqi import FittedQ
 @cache
 def load_solvers() -> None:
     """Load or compile the Numba kernels, so that processes forked later need not."""
+    wide = np.eye(2, 5000)
     for penalty in ("lasso", "group"):
-        solve([np.eye(2)] * 2, [np.ones(2)] * 2, penalty, 1)
+        solve([wide] * 2, [np.ones(2)] * 2, penalty, 1)
 
 
 def draw_batch(walk: dict[str, Any], n_tasks: int, n_rows: int, seed: int) -> dict[str, Array]:

@@ -1,0 +1,67 @@
+"""Keep watch on the features outside the pool, through their scores ‖Xⁱᵀr‖."""
+
+from functools import cached_property
+
+import numpy as np
+
+from sfqi.regression.arrays import Array
+from sfqi.regression.design import Design
+from sfqi.regression.fast.compiling import kernel
+from sfqi.regression.fast.sketch import Sketch
+from sfqi.regression.penalties import feature_norms
+
+
+@kernel
+def _largest_outside(pool: Array, scores: Array, reach: Array, move: float, most: float) -> float:
+    """The largest of `scores` + `move` · `reach` outside the pool, or the first above `most`."""
+    is_inside = np.zeros(len(scores), np.bool_)
+    for feature in pool:
+        is_inside[feature] = True
+    largest = 0.0
+    for j in range(len(scores)):
+        bound = scores[j] + move * reach[j]
+        if not bound <= largest and not is_inside[j]:
+            largest = bound
+            if not bound <= most:
+                break
+    return largest
+
+
+class Screen:
+    """`scores` holds upper bounds for the residual `checked`. Without a sketch they are exact."""
+
+    def __init__(self, design: Design, sketch: Sketch | None) -> None:
+        self.design, self.sketch = design, sketch
+        self.checked: Array | None = None
+        self.scores = np.zeros(0)
+
+    def scan(self, residual: Array, *, exact: bool = False) -> None:
+        self.checked = residual
+        if self.sketch and not exact:
+            self.scores = self.sketch.bound(self.design.offsets, residual)
+        else:
+            self.scores = feature_norms(self.design.correlate(residual))
+
+    def record(self, scores: Array) -> None:
+        """Take scores that were computed elsewhere."""
+        self.checked, self.scores = None, scores
+
+    def largest_outside(self, pool: Array) -> float:
+        return _largest_outside(pool, self.scores, self.scores, 0.0, np.inf)
+
+    def bound_after_move(self, pool: Array, residual: Array, most: float) -> float:
+        """As `largest_outside` for a new residual, since scores move no faster than it does.
+
+        A result above `most` is no bound.
+        """
+        if self.checked is None:
+            return np.inf
+        move = residual - self.checked
+        return _largest_outside(pool, self.scores, self._reach, np.sqrt(move.dot(move)), most)
+
+    @cached_property
+    def _reach(self) -> Array:
+        """Each feature's largest column norm over the tasks."""
+        if self.sketch:
+            return self.sketch.reach.astype(float)
+        return np.sqrt(self.design.squared_norms.max(axis=0))
