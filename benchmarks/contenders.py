@@ -258,5 +258,5 @@ CONTENDERS = {
     "sklearn_lars": (sklearn_lars, [0.0], None),
     "sklearn_descent": (sklearn_descent, ladder(1, 12), None),
     "fista": (fista, [0.0], None),
-    "cvxpy": (cvxpy, ladder(5, 10), None),
+    "cvxpy": (cvxpy, ladder(1, 10), None),
 }

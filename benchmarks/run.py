@@ -52,14 +52,16 @@ def worker(environment: str | None) -> subprocess.Popen:
 
 
 def measure(path: Path, solver: str, limit: float, loosest: float = 1.0) -> dict:
-    """The fastest accurate run of a solver, or a lower bound on its time."""
+    """The median accurate run of a solver, or a lower bound on its time."""
     process, runs = worker(CONTENDERS[solver][2]), []
     print(json.dumps([str(path), solver, limit, loosest]), file=process.stdin, flush=True)
     answers = (json.loads(line) for line in process.stdout if line.startswith("{"))
     while "exit" not in (answer := next(answers, {"exit": 1})):
         runs.append(answer)
     if accurate := [run for run in runs if run["accurate"]]:
-        status, run = "accurate", min(accurate, key=lambda run: sum(run["times"]))
+        # Not the fastest: a short run finds a quiet moment more easily than a long one.
+        accurate.sort(key=lambda run: sum(run["times"]))
+        status, run = "accurate", accurate[(len(accurate) - 1) // 2]
     elif answer["exit"]:
         status, seconds = (
             ("limit", limit) if answer["exit"] == -signal.SIGPROF else ("crash", np.nan)

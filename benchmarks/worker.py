@@ -18,7 +18,6 @@ from pathlib import Path
 from contenders import CONTENDERS, Run
 from problem import ACCURACY, Problem
 
-# The same for every solver, so that each has the same chance of a quiet moment.
 SECONDS_OF_REPEATS = 1.0
 
 

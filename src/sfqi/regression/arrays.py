@@ -91,6 +91,17 @@ def check_designs(matrices: Sequence[Matrix], squares: Sequence[float] | None = 
     for task, matrix in enumerate(matrices):
         if not (is_sparse(matrix) or (squares and SMALLEST < squares[task] < LARGEST)):
             check_size(matrix, f"designs: task {task}")
+    check_not_tiny([x.data if is_sparse(x) else x for x in matrices], "designs")
+
+
+def check_not_tiny(tasks: Sequence[Array], name: str) -> None:
+    """One task may be tiny beside the others, but not all of them."""
+    for values in tasks:
+        # The first few values nearly always settle it.
+        if any(np.vdot(part, part) >= SMALLEST**2 for part in (values.ravel()[:64], values)):
+            return
+    if any(values.any() for values in tasks):
+        raise ValueError(f"{name} has a norm below {SMALLEST:g} in every task: rescale it")
 
 
 def as_vectors(vectors: Sequence[ArrayLike], lengths: Sequence[int], name: str) -> list[Array]:

@@ -67,6 +67,7 @@ class Regression:
             raise ValueError(f"solver {solver!r} takes neither sparse designs nor shared_mean")
         self._free = arrays.as_feature_indices(unpenalized, matrices[0].shape[1], "unpenalized")
         self._change: Array | None = None
+        self._is_unfinished = False
         is_plain = not (intercept or len(self._free) or shared_mean) and sample_weights is None
         # The group solver's set-up reads every number, which spares the check a pass of its own.
         checks_late = self._SOLVES and is_plain and penalty == "group" and not self._algorithm
@@ -127,7 +128,11 @@ class Regression:
             lam, solver = 0.0, self._least_squares
         else:
             solver = self._solver
+        if self._is_unfinished:
+            self.reset()  # An interrupted solve may have left the warm start half updated.
+        self._is_unfinished = True
         solution = self._solution(solver.solve(loss, lam, stopping), coordinates, lam, tol)
+        self._is_unfinished = False
         if not solution.converged:
             warnings.warn(
                 f"the {self.penalty} solution is not a certified optimum: its relative duality "
@@ -160,6 +165,7 @@ class Regression:
 
     def _loss(self, targets: Sequence[ArrayLike]) -> tuple[Loss, list[Array]]:
         vectors = arrays.as_vectors(targets, self._design.lengths, "targets")
+        arrays.check_not_tiny(vectors, "targets")
         pairs = [task.reduce(y) for task, y in zip(self._reductions, vectors, strict=True)]
         return Loss(self._design, np.concatenate([y for y, _ in pairs])), [c for _, c in pairs]
 

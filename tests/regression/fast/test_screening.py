@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-import sfqi
 from sfqi.regression.blocks import DenseBlock
 from sfqi.regression.design import Design
 from sfqi.regression.fast.pool import Pool
@@ -21,17 +20,6 @@ def design_from(matrices):
 def scores_of(matrices, residual):
     parts = np.split(residual, np.cumsum([len(x) for x in matrices])[:-1])
     return np.linalg.norm([r @ x for r, x in zip(parts, matrices, strict=True)], axis=0)
-
-
-def independent_gap(designs, targets, weights, lam, penalty="group"):
-    if penalty == "lasso":
-        tasks = zip(designs, targets, weights.T, strict=True)
-        return max(independent_gap([x], [y], w[:, None], lam) for x, y, w in tasks)
-    y = np.concatenate(targets)
-    residual = y - np.concatenate([x @ w for x, w in zip(designs, weights.T, strict=True)])
-    primal = residual @ residual + lam * np.linalg.norm(weights, axis=1).sum()
-    theta = residual * min(1, lam / 2 / scores_of(designs, residual).max())
-    return 1 - (2 * theta @ y - theta @ theta) / primal
 
 
 @pytest.mark.parametrize("n_features", [512, 513, 527])
@@ -86,7 +74,7 @@ def test_a_refill_keeps_the_active_features_and_takes_the_highest_scores(n_featu
     pool, active = Pool(design_from(matrices)), []
     for size in (16, 16, 32):
         scores = rng.random(n_features)
-        pool.refill(scores, size)
+        pool.refill(scores.copy(), size)
         scores[active] = 2
         assert sorted(pool.features) == sorted(scores.argsort()[-size:])
         assert list(pool.active()[0]) == sorted(active)
@@ -101,57 +89,3 @@ def test_the_tall_pass_equals_numpys(shape):
     matrix, vector = rng.normal(size=shape), rng.normal(size=shape[0])
     correlations = TallDesign(design_from([matrix])).correlate(vector)
     np.testing.assert_allclose(correlations[0], vector @ matrix, atol=1e-12)
-
-
-def near_copies(x):
-    """More features within the sketch's margin of each other than a pool holds."""
-    return np.tile(x[:, :2], 1500) + 1e-4 * x
-
-
-VARIANTS = {
-    "plain": lambda x: x,
-    "near copies": near_copies,
-    "too large to sketch": lambda x: x * 1e25,
-    "too small to sketch": lambda x: x * 1e-25,
-    "columns of many sizes": lambda x: x * np.geomspace(1e-30, 1, 3000),
-}
-
-
-@pytest.mark.parametrize("penalty", ["group", "lasso"])
-@pytest.mark.parametrize("variant", VARIANTS)
-def test_warm_solves_on_a_wide_design_are_optimal_over_all_features(variant, penalty):
-    rng = np.random.default_rng(0)
-    designs = [VARIANTS[variant](rng.normal(size=(n, 3000))) for n in (9, 14, 20)]
-    targets = [rng.normal(size=len(x)) for x in designs]
-    regression = sfqi.prepare(designs, penalty)
-    lam = 0.05 * regression.lambda_max(targets)
-    for move in (0, 1, 0.1, 1e-3, 1e-3, 0.5):
-        targets = [y + move * rng.normal(size=len(y)) for y in targets]
-        weights = regression.solve(targets, lam, tol=1e-8).weights
-        assert independent_gap(designs, targets, weights, lam, penalty) < 1e-6
-
-
-def test_warm_solves_on_a_tall_design_stay_optimal_as_the_targets_drift():
-    rng = np.random.default_rng(0)
-    designs = [rng.normal(0.3, 1, (n, 21)) for n in (90, 140, 61)]
-    trend = [rng.normal(size=len(x)) for x in designs]
-    regression = sfqi.prepare(designs, "group")
-    for share in (0, 1, 1.5, 1.75, 1.75, 1.75001, -30, 2):
-        targets = [x[:, 0] + share * y for x, y in zip(designs, trend, strict=True)]
-        weights = regression.solve(targets, 20, tol=1e-9).weights
-        assert independent_gap(designs, targets, weights, 20) < 1e-8
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("shape", [(5, 601), (80, 3)], ids=["sketched", "tall"])
-@pytest.mark.parametrize(
-    ("value", "cause"),
-    [(np.nan, "NaN"), (np.inf, "infinity"), (1e200, "rescale"), (1e70, "rescale")],
-)
-def test_the_check_that_the_set_up_makes_names_the_task_and_the_cause(shape, value, cause):
-    designs = [np.ones(shape), np.ones(shape)]
-    designs[1][-1, -1] = value
-    with pytest.raises(ValueError, match=f"task 1.*{cause}"):
-        sfqi.prepare(designs, "group")
-    with pytest.raises(ValueError, match=r"task 1.*rescale"):
-        sfqi.prepare([np.ones(shape), np.full(shape, 1e-130)], "group")

@@ -1,5 +1,7 @@
 """The features that a solve works on, their weights, and their columns."""
 
+from typing import Any
+
 import numpy as np
 
 from sfqi.regression.arrays import Array
@@ -53,19 +55,27 @@ class Pool:
         self._columns = np.zeros((design.n_rows, 0))
         self._stale = np.zeros(0, dtype=np.int64)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # joblib hands large arrays to its workers read-only, and these change in place.
+        vars(self).update(state)
+        for name in ("features", "weights", "eta", "_columns"):
+            setattr(self, name, np.array(state[name]))
+
     @property
     def is_everything(self) -> bool:
         return len(self.features) == self.design.n_features
 
-    def refill(self, scores: Array, size: int) -> None:
-        """Keep the active features, and fill `size` places with those and the highest scores."""
+    def refill(self, priorities: Array, size: int) -> None:
+        """Keep the active features, and fill `size` places with those and the highest priorities.
+
+        Overwrites `priorities`.
+        """
         size = min(size + -size % WIDTH, self.design.n_features)
         if (kept := len(self.features)) < size:
             self.features = np.concatenate([self.features, np.full(size - kept, VACANT)])
             self.weights, self.eta = _widen(self.weights, size), _widen(self.eta, size)
-        priorities = scores.copy()
         priorities[self.features[self.eta > 0]] = np.inf
-        changed = _exchange(self.features, _highest(priorities, size), len(scores))
+        changed = _exchange(self.features, _highest(priorities, size), len(priorities))
         self._stale = np.union1d(self._stale, changed) if len(self._stale) else changed
 
     def columns(self) -> Array:

@@ -94,7 +94,9 @@ class RidgeStep:
     def move(self, targets: Array, point: Array, step: float) -> Array:
         """The prox at `point`, less `point`, for targets from `rotate`."""
         if step != self.step:
+            self.step = np.nan
             self._factor(step)
+            self.step = step
         design = self.rotated
         residual = targets - design.times(self.weights(point))
         if not self.mean_scale:
@@ -110,7 +112,7 @@ class RidgeStep:
 
     def _factor(self, step: float) -> None:
         """Prepare to invert D + c²BBᵀ, with D = squares + 1/τ and c the mean's scale or zero."""
-        self.step, self.diagonal = step, self.squares + 1 / step
+        self.diagonal = self.squares + 1 / step
         if not self.mean_scale:
             return
         from scipy.linalg import cho_factor

@@ -34,6 +34,8 @@ class Screen:
         self.design, self.sketch = design, sketch
         self.checked: Array | None = None
         self.scores = np.zeros(0)
+        # For each feature, the first one with the same columns. Found only if ties suggest any.
+        self.originals: Array | None = None
 
     def scan(self, residual: Array, *, exact: bool = False) -> None:
         self.checked = residual
@@ -58,6 +60,22 @@ class Screen:
             return np.inf
         move = residual - self.checked
         return _largest_outside(pool, self.scores, self._reach, np.sqrt(move.dot(move)), most)
+
+    def look_for_copies(self, pool: Array) -> None:
+        """Copies of a column share its weight, and would swell the pool without end."""
+        if self.originals is None and len(np.unique(self.scores[pool])) < len(pool):
+            probe = np.random.default_rng(0).normal(size=self.design.n_rows)
+            marks = feature_norms(self.design.correlate(probe))
+            _, first, kinds = np.unique(marks, return_index=True, return_inverse=True)
+            self.originals = first[kinds]
+
+    def priorities(self) -> Array:
+        """The scores in a new array, with copies put last."""
+        if self.originals is None:
+            return self.scores.copy()
+        is_copy = self.originals != np.arange(len(self.scores))
+        is_copy &= self.scores <= self.scores[self.originals] * (1 + 1e-12)
+        return np.where(is_copy, -1.0, self.scores)
 
     @cached_property
     def _reach(self) -> Array:

@@ -78,8 +78,10 @@ class GroupSolver:
         return size if size >= active + spare // 2 else active + spare
 
     def _refill(self) -> None:
-        pool, design = self.pool, self.design
-        pool.refill(self.screen.scores, self._pool_size())
+        pool, design, size = self.pool, self.design, self._pool_size()
+        if size > len(pool.features) > 0:
+            self.screen.look_for_copies(pool.features)
+        pool.refill(self.screen.priorities(), size)
         self.descent = None
         if self.is_tall or self.longest > max(SHORT_TASK, len(pool.features)):
             grams = design.grams if self.is_tall else design.grams_of(pool.features)
