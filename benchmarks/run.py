@@ -15,7 +15,7 @@ import sys
 import tempfile
 import time
 import timeit
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -28,8 +28,7 @@ from tables import scaling_table, speed_tables
 
 HERE = Path(__file__).parent
 OURS = ("sfqi", "sfqi_certified")
-# A shared machine's speed drifts, so the solvers that make the ratio take turns.
-ROUNDS = 3
+FEWEST_ROUNDS, MOST_ROUNDS, SECONDS_OF_ROUNDS = 3, 21, 60
 LONG = 600  # seconds
 
 
@@ -86,6 +85,23 @@ def one_pass(problem: Problem) -> float:
     return min(timeit.repeat(lambda: [y @ x for x, y in tasks], "", time.thread_time, 20, 1))
 
 
+def take_turns(run: Callable[..., dict], first: dict[str, dict]) -> dict[str, dict]:
+    """Time sfqi and then the best peer, the last of `first`, and keep the round of median ratio.
+
+    A shared machine's speed drifts, so only times from the same moment can be compared.
+    """
+    rival = list(first)[-1]
+    affordable = int(SECONDS_OF_ROUNDS / sum(result["seconds"] for result in first.values()))
+    rounds = [
+        {solver: run(solver, LONG, result["tol"]) for solver, result in first.items()}
+        for _ in range(int(np.clip(affordable, FEWEST_ROUNDS, MOST_ROUNDS)))
+    ]
+    ratios = [turn[rival]["seconds"] / turn["sfqi"]["seconds"] for turn in rounds]
+    median = rounds[np.argsort(ratios)[(len(rounds) - 1) // 2]]
+    median["sfqi"] |= {"least_ratio": min(ratios), "most_ratio": max(ratios)}
+    return median
+
+
 def race(name: str, solvers: list[str], patience: float) -> Iterator[dict]:
     """Run a case. A peer is stopped once it can neither be the best nor bring us under our goal."""
     case = CASES[name]
@@ -110,11 +126,10 @@ def race(name: str, solvers: list[str], patience: float) -> Iterator[dict]:
                 ours = result["seconds"]
             elif solver not in OURS and result["status"] == "accurate":
                 best_peer, rival = min((best_peer, rival), (result["seconds"], solver))
-        for solver in [*OURS, rival] * (ROUNDS - 1) if rival else []:
-            if solver in results and results[solver]["status"] == "accurate":
-                again = run(solver, LONG, results[solver]["tol"])
-                if again["status"] == "accurate" and again["seconds"] < results[solver]["seconds"]:
-                    results[solver] = again
+        if rival and ours:
+            results |= take_turns(
+                run, {s: results[s] for s in (*OURS[::-1], rival) if s in results}
+            )
     for solver, result in results.items():
         result["warm_passes"] = result.pop("warm") / pass_seconds
         yield {"case": name, "solver": solver} | result

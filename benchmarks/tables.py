@@ -37,6 +37,8 @@ def speed_tables(speed: pd.DataFrame) -> str:
             line["Best peer, ms"] = f"{best.name} {milliseconds(best)}"
             bound = "> " if best.status == "limit" else ""
             line["Speed-up"] = f"{bound}{number(best.seconds / ours.seconds)}×"
+            if pd.notna(ours.get("least_ratio")):
+                line["In single rounds"] = f"{ours.least_ratio:.0f} to {ours.most_ratio:.0f}"
             line["Goal"] = f"{case.goal}×"
         if case.n_solves > 1:
             line["Passes per warm solve"] = f"{ours.warm_passes:.2g}"

@@ -18,7 +18,7 @@ from pathlib import Path
 from contenders import CONTENDERS, Run
 from problem import ACCURACY, Problem
 
-SECONDS_OF_REPEATS = 1.0
+SECONDS_OF_REPEATS = 0.2
 
 
 def attempt(problem: Problem, run: Run, tol: float, limit: float) -> dict:
@@ -45,8 +45,9 @@ def search(problem: Problem, name: str, limit: float, loosest: float) -> None:
     for tol in (tol for tol in tolerances if tol <= loosest):
         result = attempt(problem, run, tol, limit)
         if result["accurate"]:
-            for _ in range(int(SECONDS_OF_REPEATS / sum(result["times"]))):
-                attempt(problem, run, tol, limit)
+            spent = sum(result["times"])
+            while spent < SECONDS_OF_REPEATS:
+                spent += sum(attempt(problem, run, tol, limit)["times"])
             return
 
 

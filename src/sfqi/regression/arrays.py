@@ -1,5 +1,6 @@
 """Array types, and the checks that turn users' arguments into them."""
 
+import math
 from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any
@@ -25,10 +26,13 @@ def as_floats(values: ArrayLike, name: str, dimensions: int) -> Array:
     return check_size(_convert(values, name, dimensions), name)
 
 
-def _convert(values: ArrayLike, name: str, dimensions: int) -> Array:
+def _convert(values: Any, name: str, dimensions: int) -> Array:
+    is_ready = type(values) is np.ndarray and values.dtype == float and values.flags.c_contiguous
+    if is_ready and values.ndim == dimensions:
+        return values
     try:
         array = np.asarray(values)
-        if array.dtype.kind in "cSUMm" or (array is not values and np.ma.is_masked(values)):
+        if array.dtype.kind in "cSUMm" or np.ma.is_masked(values):
             raise TypeError(f"found masked values or the type {array.dtype}")
         array = np.asarray(array, dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:
@@ -134,7 +138,7 @@ def as_feature_indices(features: ArrayLike | None, n_features: int, name: str) -
 def as_number(value: object, name: str, most: float = np.inf, *, positive: bool = False) -> float:
     """Return a finite number from 0 (excluded if `positive`) to `most`."""
     number = float(value) if isinstance(value, Real) else np.nan
-    if not (np.isfinite(number) and 0 <= number <= most) or (positive and number == 0):
+    if not (math.isfinite(number) and 0 <= number <= most) or (positive and number == 0):
         bounds = ("> 0" if positive else ">= 0") + (f" and <= {most:g}" if most < np.inf else "")
         raise ValueError(f"{name} must be a finite number {bounds}, not {value!r}")
     return number

@@ -4,6 +4,7 @@ For a norm Ω, any vector θ with Ω*(Xᵀθ) ≤ μ = λ/2 bounds the optimum f
 2⟨θ, y⟩ − ‖θ‖². A residual, scaled down until it qualifies, is such a vector.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
@@ -27,7 +28,7 @@ class Certificate:
         if self.primal == 0:
             return 0.0
         gap = (self.primal - self.dual) / self.primal
-        return max(gap, 0.0) if np.isfinite(gap) else np.inf
+        return max(gap, 0.0) if math.isfinite(gap) else np.inf
 
 
 def dual_value(squared_norm: float, alignment: float, dual_norm: float, lam: float) -> float:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from sfqi.regression import arrays
 from sfqi.regression.arrays import Array, Matrix
+from sfqi.regression.blocks import DenseBlock
 from sfqi.regression.certificate import Fit, Solver, Stopping
 from sfqi.regression.design import Loss, design_of
 from sfqi.regression.fast.ridge import RidgeSolver
@@ -80,11 +81,12 @@ class Regression:
             matrices, self._change, self._free = standard_form(matrices, gamma, self._free)
         elif copy and not intercept and sample_weights is None:
             matrices = [matrix.copy() for matrix in matrices]
-        self._reductions = [
-            TaskReduction(matrix, weights, self._intercept, self._free)
-            for matrix, weights in zip(matrices, _weights(sample_weights, matrices), strict=True)
-        ]
-        self._design = design_of([reduction.block for reduction in self._reductions])
+        self._reductions = []
+        if not is_plain or tikhonov is not None or any(map(arrays.is_sparse, matrices)):
+            tasks = zip(matrices, _weights(sample_weights, matrices), strict=True)
+            self._reductions = [TaskReduction(*task, self._intercept, self._free) for task in tasks]
+        blocks = [reduction.block for reduction in self._reductions]
+        self._design = design_of(blocks or [DenseBlock(matrix) for matrix in matrices])
         if checks_late:
             with np.errstate(over="ignore", invalid="ignore"):
                 arrays.check_designs(matrices, cast("GroupSolver", self._solver).squares)
@@ -166,6 +168,8 @@ class Regression:
     def _loss(self, targets: Sequence[ArrayLike]) -> tuple[Loss, list[Array]]:
         vectors = arrays.as_vectors(targets, self._design.lengths, "targets")
         arrays.check_not_tiny(vectors, "targets")
+        if not self._reductions:
+            return Loss(self._design, np.concatenate(vectors)), []
         pairs = [task.reduce(y) for task, y in zip(self._reductions, vectors, strict=True)]
         return Loss(self._design, np.concatenate([y for y, _ in pairs])), [c for _, c in pairs]
 

@@ -74,7 +74,7 @@ def test_a_refill_keeps_the_active_features_and_takes_the_highest_scores(n_featu
     pool, active = Pool(design_from(matrices)), []
     for size in (16, 16, 32):
         scores = rng.random(n_features)
-        pool.refill(scores.copy(), size)
+        pool.refill(scores, size)
         scores[active] = 2
         assert sorted(pool.features) == sorted(scores.argsort()[-size:])
         assert list(pool.active()[0]) == sorted(active)
@@ -89,3 +89,13 @@ def test_the_tall_pass_equals_numpys(shape):
     matrix, vector = rng.normal(size=shape), rng.normal(size=shape[0])
     correlations = TallDesign(design_from([matrix])).correlate(vector)
     np.testing.assert_allclose(correlations[0], vector @ matrix, atol=1e-12)
+
+
+@pytest.mark.parametrize("value", [0.0, -0.0, 1.0, np.inf, np.nan, -np.nan])
+def test_a_refill_fills_every_place_when_the_scores_tie(value):
+    pool = Pool(design_from([np.ones((2, 100))]))
+    pool.refill(np.arange(100.0), 16)
+    pool.eta[pool.features == 99] = 1
+    pool.refill(np.full(100, value), 24)
+    assert len(set(pool.features) & set(range(100))) == 24
+    assert list(pool.active()[0]) == [99]

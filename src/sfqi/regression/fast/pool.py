@@ -6,19 +6,44 @@ import numpy as np
 
 from sfqi.regression.arrays import Array
 from sfqi.regression.design import Design
-from sfqi.regression.fast.compiling import kernel
+from sfqi.regression.fast.compiling import kernel, routine
 from sfqi.regression.fast.lanes import WIDTH
 
 VACANT = -1
-SAMPLE_STRIDE = 8
+INFINITY = int(np.array(np.inf).view(np.int64))
+
+
+@routine
+def _highest(values: Array, count: int) -> Array:
+    """Mark the `count` highest of non-negative values, by bisection on their bits."""
+    keys, low, high = values.view(np.int64), -1, INFINITY
+    while high - low > 1:
+        middle, above = low + (high - low) // 2, 0
+        for j in range(len(keys)):
+            above += keys[j] > middle
+        low = middle if above >= count else low
+        high = middle if above <= count else high
+    marks = np.empty(len(keys), np.bool_)
+    for j in range(len(keys)):
+        marks[j] = keys[j] > high
+        count -= marks[j]
+    for j in range(len(keys) if count else 0):
+        if count > 0 and keys[j] == high:
+            marks[j], count = True, count - 1
+    return marks
 
 
 @kernel
-def _exchange(features: Array, wanted: Array, n_features: int) -> Array:
-    """Make `features` hold the `wanted` ones, and return the places that changed."""
-    is_waiting = np.zeros(n_features, np.bool_)
-    for feature in wanted:
-        is_waiting[feature] = True
+def _exchange(features: Array, eta: Array, priorities: Array) -> Array:
+    """Give the inactive places to the highest priorities, and return the places that changed."""
+    ranks = np.empty(len(priorities))
+    for j in range(len(ranks)):
+        # Whatever the numbers, even NaN, every place must be filled and the active ones kept.
+        ranks[j] = abs(priorities[j]) if abs(priorities[j]) < 1e308 else 1e308
+    for k in range(len(features)):
+        if eta[k] > 0:
+            ranks[features[k]] = np.inf
+    is_waiting = _highest(ranks, len(features))
     places, n_changed = np.empty(len(features), np.int64), 0
     for k in range(len(features)):
         if features[k] != VACANT and is_waiting[features[k]]:
@@ -27,7 +52,7 @@ def _exchange(features: Array, wanted: Array, n_features: int) -> Array:
             places[n_changed] = k
             n_changed += 1
     count = 0
-    for feature in wanted:
+    for feature in range(len(is_waiting)):
         if is_waiting[feature]:
             features[places[count]] = feature
             count += 1
@@ -66,16 +91,13 @@ class Pool:
         return len(self.features) == self.design.n_features
 
     def refill(self, priorities: Array, size: int) -> None:
-        """Keep the active features, and fill `size` places with those and the highest priorities.
-
-        Overwrites `priorities`.
-        """
+        """Fill `size` places with the active features and then those of the highest priority."""
         size = min(size + -size % WIDTH, self.design.n_features)
         if (kept := len(self.features)) < size:
-            self.features = np.concatenate([self.features, np.full(size - kept, VACANT)])
+            self.features = _widen(self.features, size)
+            self.features[kept:] = VACANT
             self.weights, self.eta = _widen(self.weights, size), _widen(self.eta, size)
-        priorities[self.features[self.eta > 0]] = np.inf
-        changed = _exchange(self.features, _highest(priorities, size), len(priorities))
+        changed = _exchange(self.features, self.eta, priorities)
         self._stale = np.union1d(self._stale, changed) if len(self._stale) else changed
 
     def columns(self) -> Array:
@@ -100,19 +122,7 @@ class Pool:
         return self.features[places], self.weights.take(places, axis=1)
 
 
-def _highest(values: Array, count: int) -> Array:
-    """The places of the `count` highest values, in order."""
-    if len(values) > 2 * SAMPLE_STRIDE * count:
-        # A sample gives a floor that about twice as many pass, and those are quick to rank.
-        sample, rank = values[::SAMPLE_STRIDE].copy(), 2 * count // SAMPLE_STRIDE + 1
-        sample.partition(-rank)
-        candidates = (values >= sample[-rank]).nonzero()[0]
-        if len(candidates) >= count:
-            return np.sort(candidates[values[candidates].argpartition(-count)[-count:]])
-    return np.sort(values.argpartition(-count)[-count:])
-
-
 def _widen(values: Array, size: int) -> Array:
-    wider = np.zeros((*values.shape[:-1], size))
+    wider = np.zeros((*values.shape[:-1], size), values.dtype)
     wider[..., : values.shape[-1]] = values
     return wider

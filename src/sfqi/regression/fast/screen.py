@@ -70,16 +70,16 @@ class Screen:
             self.originals = first[kinds]
 
     def priorities(self) -> Array:
-        """The scores in a new array, with copies put last."""
+        """The scores, with copies put last."""
         if self.originals is None:
-            return self.scores.copy()
+            return self.scores
         is_copy = self.originals != np.arange(len(self.scores))
         is_copy &= self.scores <= self.scores[self.originals] * (1 + 1e-12)
-        return np.where(is_copy, -1.0, self.scores)
+        return np.where(is_copy, 0.0, self.scores)
 
     @cached_property
     def _reach(self) -> Array:
         """Each feature's largest column norm over the tasks."""
         if self.sketch:
-            return self.sketch.reach.astype(float)
+            return self.sketch.reach
         return np.sqrt(self.design.squared_norms.max(axis=0))

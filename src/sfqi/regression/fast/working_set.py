@@ -132,7 +132,8 @@ class GroupSolver:
             # A refill that changed nothing was misled by the sketch's margin.
             screen.scan(dual, exact=refilled and not steps)
             outside = screen.largest_outside(pool.features)
-        bound = dual_value(dual.dot(dual), dual.dot(loss.targets), max(inside, outside), lam)
+        squares, alignment = float(dual.dot(dual)), float(dual.dot(loss.targets))
+        bound = dual_value(squares, alignment, max(inside, outside), lam)
         return steps, Certificate(objective, bound), outside > threshold
 
     def _descend(
