@@ -28,7 +28,7 @@ from tables import scaling_table, speed_tables
 
 HERE = Path(__file__).parent
 OURS = ("sfqi", "sfqi_certified")
-FEWEST_ROUNDS, MOST_ROUNDS, SECONDS_OF_ROUNDS = 3, 21, 60
+FEWEST_ROUNDS, MOST_ROUNDS, SECONDS_OF_ROUNDS = 3, 15, 60
 LONG = 600  # seconds
 
 
@@ -120,7 +120,7 @@ def race(name: str, solvers: list[str], patience: float) -> Iterator[dict]:
             return result
 
         for solver in filter(solvers.__contains__, (*OURS, *case.peers)):
-            limit = min(max(20, 1.25 * case.goal * ours), max(1.5, 1.1 * best_peer))
+            limit = min(max(25, 1.25 * case.goal * ours), max(1.5, 1.5 * best_peer))
             results[solver] = result = run(solver, LONG if solver in OURS else patience * limit)
             if solver == "sfqi" and result["status"] == "accurate":
                 ours = result["seconds"]

@@ -47,14 +47,16 @@ def certify(loss: Loss, penalty: Norm, lam: float, weights: Array) -> Certificat
 
 
 def certify_fit(
-    value: float, correlations: Array, penalty: Norm, lam: float, weights: Array
+    value: float, correlations: Array, penalty: Norm, lam: float, weights: Array, error: float = 0
 ) -> Certificate:
-    """As `certify`, given ‖r‖² and Xᵀr."""
+    """As `certify`, given ‖r‖² and Xᵀr from an Xᵀy that is within `error` in the dual norm."""
+    size = penalty.value(weights)
     alignment = value + float(np.vdot(correlations, weights))
-    return Certificate(
-        value + lam * penalty.value(weights),
-        dual_value(value, alignment, penalty.dual_norm(correlations), lam),
-    )
+    # ⟨w, Xᵀy⟩ is in doubt by this much. ⟨r, y⟩ holds it once, and ‖r‖² twice.
+    doubt = error * size
+    dual_norm = penalty.dual_norm(correlations) + error
+    dual = dual_value(value + 2 * doubt, alignment - doubt, dual_norm, lam)
+    return Certificate(value + lam * size, dual - 2 * doubt)
 
 
 @dataclass(frozen=True)

@@ -50,15 +50,20 @@ def test_warm_solves_on_a_wide_design_are_optimal_over_all_features(variant, pen
         assert independent_gap(designs, targets, weights, lam, penalty) < 1e-6
 
 
-def test_warm_solves_on_a_tall_design_stay_optimal_as_the_targets_drift():
+@pytest.mark.parametrize("tol", [1e-9, 1e-3], ids=["exact passes", "estimated passes"])
+def test_warm_solves_on_a_tall_design_stay_optimal_as_the_targets_drift(tol):
     rng = np.random.default_rng(0)
     designs = [rng.normal(0.3, 1, (n, 21)) for n in (90, 140, 61)]
     trend = [rng.normal(size=len(x)) for x in designs]
     regression = sfqi.prepare(designs, "group")
     for share in (0, 1, 1.5, 1.75, 1.75, 1.75001, -30, 2):
         targets = [x[:, 0] + share * y for x, y in zip(designs, trend, strict=True)]
-        weights = regression.solve(targets, 20, tol=1e-9).weights
-        assert independent_gap(designs, targets, weights, 20) < 1e-8
+        solution = regression.solve(targets, 20, tol=tol)
+        assert independent_gap(designs, targets, solution.weights, 20) < 10 * tol
+        optimum = sfqi.solve(designs, targets, "group", 20, tol=1e-12).objective
+        assert solution.objective * (1 - solution.gap) <= optimum * (1 + 1e-13)
+    targets = [y + 0.01 for y in targets]
+    assert not regression.solve(targets, regression.lambda_max(targets), tol=tol).weights.any()
 
 
 @pytest.mark.filterwarnings("error")

@@ -83,7 +83,7 @@ class BlockDescent:
         history = [self.state]
         while certificate.gap > tol and sweeps < limit:
             if len(history) > SWEEPS_PER_EXTRAPOLATION:
-                guess = _extrapolate(np.array(history))
+                guess = _extrapolate(history)
                 history = [guess if measure(guess).primal < certificate.primal else self.state]
             self.state = history[-1].copy()
             sweep(self.packed, self.diagonal, aligned, lam / 2, self.state, True)
@@ -100,9 +100,9 @@ class BlockDescent:
         return last_state + share * (last_state - older_state)
 
 
-def _extrapolate(history: Array) -> Array:
-    moves = np.diff(history[:, 0], axis=0).reshape(len(history) - 1, -1)
+def _extrapolate(history: list[Array]) -> Array:
+    moves = np.diff([state[0].ravel() for state in history], axis=0)
     products = moves @ moves.T
     products /= np.trace(products) or 1
     mixture = np.linalg.solve(products + 1e-12 * np.eye(len(moves)), np.ones(len(moves)))
-    return np.tensordot(mixture / mixture.sum(), history[1:], axes=1)
+    return np.tensordot(mixture / mixture.sum(), np.array(history[1:]), axes=1)

@@ -89,6 +89,15 @@ def load_as_singles(_: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def load_as_doubles(_: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = builder.load(_address(context, builder, signature, values, WIDTH), align=1)
+        return builder.fpext(lanes, context.get_value_type(signature.return_type))
+
+    return (Lanes(types.float64)(array, index), emit) if array.layout == "C" else None
+
+
+@intrinsic
 def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[2], _address(context, builder, signature, values, lanes.count), 1)

@@ -59,6 +59,8 @@ class GroupSolver:
         self.pool, self.screen = Pool(self.design), Screen(self.design, self.sketch)
         self.descent: BlockDescent | None = None
         self.n_solves = 0
+        if isinstance(self.design, TallDesign):
+            self.design.reset()
         if self.design.n_features <= self._pool_size() or self.is_tall:
             self.screen.record(np.zeros(self.design.n_features))
             self._refill()
@@ -142,6 +144,13 @@ class GroupSolver:
         """As `_newton`, for tasks with more rows than the pool has features."""
         pool, descent = self.pool, self.descent
         assert descent is not None
+        error = 0.0
+        if isinstance(self.design, TallDesign):
+            # The error widens the gap by at most 4 error / μ, which is then half of `tol`.
+            loss.correlations, error = self.design.estimate(loss.targets, lam / 2 * tol / 8)
+            if error and Group().dual_norm(loss.correlations) <= lam / 2 + 2 * error:
+                # From λ_max up, the answer must be exactly zero.
+                loss.correlations, error = self.design.estimate(loss.targets, 0.0)
         aligned = loss.correlations.take(pool.features, axis=1)
         steps, done = descent.descend(aligned, loss.at_zero, lam, tol, min(limit, PATIENCE))
         pool.weights = descent.weights
@@ -155,7 +164,7 @@ class GroupSolver:
         value, correlations = loss.evaluate(weights, known)
         self.screen.record(feature_norms(correlations))
         missing = self.screen.largest_outside(pool.features) > lam / 2
-        return steps, certify_fit(value, correlations, Group(), lam, weights), missing
+        return steps, certify_fit(value, correlations, Group(), lam, weights, error), missing
 
 
 def _polish(pool: Pool, grams: Array, aligned: Array, lam: float, tol: float, limit: int) -> int:
