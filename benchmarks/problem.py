@@ -50,8 +50,13 @@ class Problem:
         return np.abs(matrix) if self.penalty == "lasso" else np.linalg.norm(matrix, axis=1)
 
     def miniature(self) -> "Problem":
-        """A corner of the problem, on which a solver can compile before it is timed."""
-        designs = [x[:10, :20].copy() for x in self.designs[:2]]
+        """A corner of the same kind of shape, on which a solver compiles before it is timed."""
+        if len(self.designs[0]) > self.n_features:
+            n_rows, n_features = 100, 20
+        else:
+            # CVXPY's programme for the trace norm grows with the square of the width.
+            n_rows, n_features = 10, 20 if self.penalty == "trace" else 600
+        designs = [x[:n_rows, :n_features].copy() for x in self.designs[:2]]
         targets = [x[:, 0] + x[:, -1] for x in designs]
         return Problem(self.penalty, 0.01, designs, [targets, targets], [np.inf, np.inf])
 
