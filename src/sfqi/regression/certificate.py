@@ -30,6 +30,11 @@ class Certificate:
         gap = (self.primal - self.dual) / self.primal
         return max(gap, 0.0) if math.isfinite(gap) else np.inf
 
+    def widened(self, distance: float) -> "Certificate":
+        """For targets that far away: an objective's square root moves no faster than they do."""
+        low = max(math.sqrt(max(self.dual, 0.0)) - distance, 0.0)
+        return Certificate((math.sqrt(self.primal) + distance) ** 2, low**2)
+
 
 def dual_value(squared_norm: float, alignment: float, dual_norm: float, lam: float) -> float:
     """The best bound from a multiple of r, given ‖r‖², ⟨r, y⟩ and Ω*(Xᵀr)."""
@@ -47,16 +52,12 @@ def certify(loss: Loss, penalty: Norm, lam: float, weights: Array) -> Certificat
 
 
 def certify_fit(
-    value: float, correlations: Array, penalty: Norm, lam: float, weights: Array, error: float = 0
+    value: float, correlations: Array, penalty: Norm, lam: float, weights: Array
 ) -> Certificate:
-    """As `certify`, given ‖r‖² and Xᵀr from an Xᵀy that is within `error` in the dual norm."""
-    size = penalty.value(weights)
+    """As `certify`, given ‖r‖² and Xᵀr."""
     alignment = value + float(np.vdot(correlations, weights))
-    # ⟨w, Xᵀy⟩ is in doubt by this much. ⟨r, y⟩ holds it once, and ‖r‖² twice.
-    doubt = error * size
-    dual_norm = penalty.dual_norm(correlations) + error
-    dual = dual_value(value + 2 * doubt, alignment - doubt, dual_norm, lam)
-    return Certificate(value + lam * size, dual - 2 * doubt)
+    dual = dual_value(value, alignment, penalty.dual_norm(correlations), lam)
+    return Certificate(value + lam * penalty.value(weights), dual)
 
 
 @dataclass(frozen=True)

@@ -55,13 +55,11 @@ class Design:
     @cached_property
     def grams(self) -> Array | None:
         """X_tᵀX_t for every task, if the design affords them."""
-        return self.grams_of(EVERY) if self.affords_grams else None
-
-    def grams_of(self, features: Array | slice) -> Array:
-        size = self.n_features if isinstance(features, slice) else len(features)
-        grams = np.empty((self.n_tasks, size, size))
+        if not self.affords_grams:
+            return None
+        grams = np.empty((self.n_tasks, self.n_features, self.n_features))
         for gram, block in zip(grams, self.blocks, strict=True):
-            block.gram(features, gram)
+            block.gram(EVERY, gram)
         return grams
 
     @cached_property
@@ -115,15 +113,23 @@ class Loss:
         residual = self.targets - self.design.times(weights)
         return float(residual @ residual)
 
-    def evaluate(self, weights: Array, correlations: Array | None = None) -> tuple[float, Array]:
-        """‖r‖² and Xᵀr, for r = y − Xw. A caller may have the latter from the Gram matrices."""
-        if (grams := self.design.grams) is not None:
-            if correlations is None:
-                correlations = self.correlations - (grams @ weights[:, :, None])[:, :, 0]
-            value = self.at_zero - np.vdot(weights, self.correlations + correlations)
-            # The subtraction loses digits when the fit is nearly exact or large weights cancel.
-            terms = np.vdot(weights**2, self.design.squared_norms)
-            if value > 1e-4 * (self.at_zero + terms):
-                return float(value), correlations
+    def evaluate(self, weights: Array) -> tuple[float, Array]:
+        """‖r‖² and Xᵀr, for r = y − Xw."""
+        if (grams := self.design.grams) is None:
+            return self._from_residual(weights)
+        correlations = self.correlations - (grams @ weights[:, :, None])[:, :, 0]
+        return self.evaluate_given(weights, correlations, self.design.squared_norms)
+
+    def evaluate_given(
+        self, weights: Array, correlations: Array, squared_norms: Array
+    ) -> tuple[float, Array]:
+        """As `evaluate`, given Xᵀr and the columns' squared norms from the Gram matrices."""
+        value = self.at_zero - np.vdot(weights, self.correlations + correlations)
+        # The subtraction loses digits when the fit is nearly exact or large weights cancel.
+        if value > 1e-4 * (self.at_zero + np.vdot(weights**2, squared_norms)):
+            return float(value), correlations
+        return self._from_residual(weights)
+
+    def _from_residual(self, weights: Array) -> tuple[float, Array]:
         residual = self.targets - self.design.times(weights)
         return float(residual @ residual), self.design.correlate(residual)

@@ -13,7 +13,6 @@ from sfqi.regression.blocks import Block, DenseBlock, SparseBlock
 ROUNDING = 1e-14
 # A projection that leaves less than this share of a column's squared norm has lost digits.
 CANCELLED = 1e-3
-NOTHING = np.zeros((0, 0))
 
 
 class TaskReduction:
@@ -22,13 +21,11 @@ class TaskReduction:
     def __init__(
         self, matrix: Matrix, sample_weights: Array | None, intercept: bool, unpenalized: Array
     ) -> None:
-        n_rows = matrix.shape[0]
-        self.roots = None if sample_weights is None else np.sqrt(sample_weights)
-        if self.roots is not None:
+        self.roots = np.ones(matrix.shape[0])
+        if sample_weights is not None:
+            self.roots = np.sqrt(sample_weights)
             matrix = matrix * self.roots[:, None]
-        self.basis, self.inverse = np.empty((n_rows, 0)), NOTHING
-        if intercept or len(unpenalized):
-            self.basis, self.inverse = self._span(matrix, intercept, unpenalized)
+        self.basis, self.inverse = self._span(matrix, intercept, unpenalized)
         self.block: Block
         if is_sparse(matrix):
             matrix = matrix.tocsr()
@@ -51,7 +48,7 @@ class TaskReduction:
         free = (matrix.tocsr() if is_sparse(matrix) else matrix)[:, unpenalized]
         free = free.toarray() if is_sparse(free) else free
         if intercept:
-            free = np.column_stack([free, np.ones(len(free)) if self.roots is None else self.roots])
+            free = np.column_stack([free, self.roots])
         norms = np.linalg.norm(free, axis=0)
         norms[norms == 0] = 1
         left, singular, right = np.linalg.svd(free / norms, full_matrices=False)
@@ -83,10 +80,7 @@ class TaskReduction:
 
     def reduce(self, targets: Array) -> tuple[Array, Array]:
         """The reduced targets, and their coordinates in the basis that was projected out."""
-        if self.roots is not None:
-            targets = targets * self.roots
-        if not self.basis.size:
-            return targets, targets[:0]
+        targets = targets * self.roots
         coordinates = targets.dot(self.basis)
         targets = targets - self.basis @ coordinates
         if targets @ targets <= ROUNDING**2 * (coordinates @ coordinates):

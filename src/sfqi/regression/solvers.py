@@ -21,9 +21,9 @@ def fastest_solver(design: Design, penalty: str, terms: Terms, shared_mean: floa
         return SharedRidgeSolver(design, shared_mean) if shared_mean else RidgeSolver(design)
     if penalty in ("group", "lasso") and not shared_mean:
         # Numba is slow to import, and only these two need it.
-        from sfqi.regression.fast.working_set import GroupSolver, LassoSolver
+        from sfqi.regression.fast.lasso import LassoSolver, group_solver
 
-        return GroupSolver(design) if penalty == "group" else LassoSolver(design)
+        return group_solver(design) if penalty == "group" else LassoSolver(design)
     # With more rows, a basis and the coordinates in it would take twice the design's memory.
     if penalty == "trace" and design.is_dense and 0 < 3 * design.n_rows < design.n_features:
         return RowSpaceSolver(design, terms, shared_mean)

@@ -8,7 +8,6 @@ from sfqi.regression.design import Design
 from sfqi.regression.fast.pool import Pool
 from sfqi.regression.fast.screen import Screen
 from sfqi.regression.fast.sketch import sketch_of
-from sfqi.regression.fast.tall import TallDesign
 
 ROWS = [7, 0, 1, 12, 6]
 
@@ -83,14 +82,6 @@ def test_a_refill_keeps_the_active_features_and_takes_the_highest_scores(n_featu
         active = pool.features[pool.eta > 0]
 
 
-@pytest.mark.parametrize("shape", [(3, 2), (8, 8), (43, 13), (100, 31)])
-def test_the_tall_pass_equals_numpys(shape):
-    rng = np.random.default_rng(0)
-    matrix, vector = rng.normal(size=shape), rng.normal(size=shape[0])
-    correlations = TallDesign(design_from([matrix])).correlate(vector)
-    np.testing.assert_allclose(correlations[0], vector @ matrix, atol=1e-12)
-
-
 @pytest.mark.parametrize("value", [0.0, -0.0, 1.0, np.inf, np.nan, -np.nan])
 def test_a_refill_fills_every_place_when_the_scores_tie(value):
     pool = Pool(design_from([np.ones((2, 100))]))
@@ -99,18 +90,3 @@ def test_a_refill_fills_every_place_when_the_scores_tie(value):
     pool.refill(np.full(100, value), 24)
     assert len(set(pool.features) & set(range(100))) == 24
     assert list(pool.active()[0]) == [99]
-
-
-def test_an_estimated_tall_pass_is_within_its_bound_and_its_allowance():
-    rng = np.random.default_rng(0)
-    # Every entry rounds down by almost the most that it can.
-    matrices = [np.full((n, 13), 1 + 0.99 * 2.0**-24) for n in (100, 90)]
-    design, errors = TallDesign(design_from(matrices)), []
-    for allowed in (1, 1, 1, 1, 1, 1e-12, 1):
-        targets = rng.normal() + 0.01 * rng.normal(size=190)
-        estimate, error = design.estimate(targets, allowed)
-        exact = [targets[rows] @ x for rows, x in zip(design.rows, matrices, strict=True)]
-        missed = np.linalg.norm(estimate - exact, axis=0).max()
-        assert error / 2 <= missed <= error + 1e-12
-        errors.append(error)
-    assert [error > 0 for error in errors] == [False] * 3 + [True, True, False, True]

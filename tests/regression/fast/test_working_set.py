@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import sfqi
-from sfqi.regression.fast import pool, sketch
+from sfqi.regression.fast import block_descent, pool, sketch, span
 
 
 def independent_gap(designs, targets, weights, lam, penalty="group"):
@@ -50,7 +50,7 @@ def test_warm_solves_on_a_wide_design_are_optimal_over_all_features(variant, pen
         assert independent_gap(designs, targets, weights, lam, penalty) < 1e-6
 
 
-@pytest.mark.parametrize("tol", [1e-9, 1e-3], ids=["exact passes", "estimated passes"])
+@pytest.mark.parametrize("tol", [1e-9, 1e-3], ids=["exact targets", "nearby targets"])
 def test_warm_solves_on_a_tall_design_stay_optimal_as_the_targets_drift(tol):
     rng = np.random.default_rng(0)
     designs = [rng.normal(0.3, 1, (n, 21)) for n in (90, 140, 61)]
@@ -93,15 +93,29 @@ def test_many_copies_of_each_column_do_not_swell_the_support(penalty):
     assert len(solution.support) < 200
 
 
+def tall_problem():
+    rng = np.random.default_rng(0)
+    designs = [rng.normal(0.3, 1, (90, 40)) for _ in range(4)]
+    return designs, *rng.normal(size=(2, 4, 90))
+
+
 def wide_problem():
     rng = np.random.default_rng(0)
     designs = [rng.normal(size=(20, 3000)) for _ in range(4)]
     return designs, *rng.normal(size=(2, 4, 20))
 
 
-@pytest.mark.parametrize(("module", "name"), [(pool, "_fill"), (sketch, "_bound")])
-def test_the_solve_after_an_interrupted_one_is_right(module, name, monkeypatch):
-    designs, first, second = wide_problem()
+@pytest.mark.parametrize(
+    ("problem", "module", "name"),
+    [
+        (wide_problem, pool, "_fill"),
+        (wide_problem, sketch, "_bound"),
+        (tall_problem, span, "_project"),
+        (tall_problem, block_descent, "sweep"),
+    ],
+)
+def test_the_solve_after_an_interrupted_one_is_right(problem, module, name, monkeypatch):
+    designs, first, second = problem()
     regression = sfqi.prepare(designs, "group")
     for _ in range(3):
         regression.solve(first, 2)
@@ -111,8 +125,9 @@ def test_the_solve_after_an_interrupted_one_is_right(module, name, monkeypatch):
     assert independent_gap(designs, second, regression.solve(second, 2).weights, 2) < 1e-5
 
 
-def test_a_warm_regression_works_from_the_read_only_arrays_that_joblib_passes(tmp_path):
-    designs, first, second = wide_problem()
+@pytest.mark.parametrize("problem", [wide_problem, tall_problem])
+def test_a_warm_regression_works_from_the_read_only_arrays_that_joblib_passes(problem, tmp_path):
+    designs, first, second = problem()
     regression = sfqi.prepare(designs, "group")
     regression.solve(first, 2)
     joblib.dump(regression, tmp_path / "warm")

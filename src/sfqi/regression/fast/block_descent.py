@@ -1,14 +1,20 @@
 """Group Lasso by exact block descent on Gram matrices, with Anderson acceleration."""
 
+from functools import cached_property
+
 import numpy as np
 
 from sfqi.regression.arrays import Array
 from sfqi.regression.certificate import Certificate, dual_value
+from sfqi.regression.design import Design
 from sfqi.regression.fast.compiling import kernel
-from sfqi.regression.fast.lanes import WIDTH
-from sfqi.regression.fast.sweep import lower_rows, sweep
+from sfqi.regression.fast.lanes import padded
+from sfqi.regression.fast.rows import polish
+from sfqi.regression.fast.sweep import pack, sweep, unpack
 
 SWEEPS_PER_EXTRAPOLATION = 5
+# A problem that needs more sweeps is ill-conditioned, and goes to Newton's method.
+PATIENCE = 60
 
 
 @kernel
@@ -34,12 +40,16 @@ def _measure(
 
 
 class BlockDescent:
-    """Bound to the Gram matrices. `state` stacks w, Lw and Lᵀw, so one extrapolation serves all."""
+    """Bound to some features. `state` stacks w, Lw and Lᵀw, so one extrapolation serves all."""
 
-    def __init__(self, grams: Array, weights: Array) -> None:
-        self.grams, self.packed = grams, lower_rows(grams)
-        self.diagonal = np.einsum("tjj->tj", grams).copy()
+    def __init__(self, design: Design, features: Array | slice, weights: Array) -> None:
+        grams = (block.gram(features) for block in design.blocks)
+        self.packed, self.diagonal = pack(grams, *weights.shape)
         self.move_to(weights)
+
+    @cached_property
+    def grams(self) -> Array:
+        return unpack(self.packed, self.diagonal)
 
     @property
     def weights(self) -> Array:
@@ -47,7 +57,7 @@ class BlockDescent:
 
     def move_to(self, weights: Array) -> None:
         count = self.diagonal.shape[1]
-        self.state = np.zeros((3, len(weights), count + -count % WIDTH))
+        self.state = np.zeros((3, len(weights), padded(count)))
         # The last two solves' Xᵀy and states.
         self.solved: list[tuple[Array, Array]] = []
         if weights.any():
@@ -58,13 +68,8 @@ class BlockDescent:
         """Xᵀr."""
         return _measure(self.diagonal, aligned, self.state)[0]
 
-    def descend(
-        self, aligned: Array, at_zero: float, lam: float, tol: float, limit: int
-    ) -> tuple[int, bool]:
-        """Minimise, given Xᵀy (`aligned`) and ‖y‖² (`at_zero`).
-
-        Returns the number of sweeps, and whether the gap reached `tol`.
-        """
+    def descend(self, aligned: Array, at_zero: float, lam: float, tol: float, limit: int) -> int:
+        """Minimise, given Xᵀy (`aligned`) and ‖y‖² (`at_zero`). Returns the number of steps."""
 
         def measure(state: Array) -> Certificate:
             _, explained, left, penalty, largest = _measure(self.diagonal, aligned, state)
@@ -74,14 +79,14 @@ class BlockDescent:
 
         if 2 * np.sqrt(np.einsum("tj,tj->j", aligned, aligned).max()) <= lam * (1 + 1e-12):
             self.move_to(np.zeros(aligned.shape))
-            return 0, True
+            return 0
         certificate, sweeps = measure(self.state), 0
         if certificate.gap > tol and len(self.solved) == 2:
             guess = self._follow_trend(aligned)
             if (guessed := measure(guess)).primal < certificate.primal:
                 self.state, certificate = guess, guessed
         history = [self.state]
-        while certificate.gap > tol and sweeps < limit:
+        while certificate.gap > tol and sweeps < min(limit, PATIENCE):
             if len(history) > SWEEPS_PER_EXTRAPOLATION:
                 guess = _extrapolate(history)
                 history = [guess if measure(guess).primal < certificate.primal else self.state]
@@ -90,7 +95,11 @@ class BlockDescent:
             certificate, sweeps = measure(self.state), sweeps + 1
             history.append(self.state)
         self.solved = [*self.solved[-1:], (aligned, self.state)]
-        return sweeps, certificate.gap <= tol
+        if certificate.gap <= tol or sweeps == limit:
+            return sweeps
+        weights, steps = polish(self.grams, aligned, self.weights, lam, tol, limit - sweeps)
+        self.move_to(weights)
+        return sweeps + steps
 
     def _follow_trend(self, aligned: Array) -> Array:
         """FQI's targets drift in a steady direction. Move the solution as far as they moved."""

@@ -8,15 +8,10 @@ import numpy as np
 
 from sfqi.regression.arrays import Array
 from sfqi.regression.fast.compiling import leaf, routine
-from sfqi.regression.fast.lanes import WIDTH, after, load, repeat, store, total
+from sfqi.regression.fast.lanes import WIDTH, after, load, padded, repeat, store, total
 
 # A Gram matrix is summed over this many rows at a time, so that they stay in the cache.
 ROWS_AT_ONCE = 160
-
-
-@leaf
-def padded(length: int) -> int:
-    return (length + WIDTH - 1) & -WIDTH
 
 
 @leaf

@@ -23,6 +23,12 @@ INDEX = ir.IntType(32)
 BITS = ir.VectorType(INDEX, SINGLE_WIDTH)
 
 
+@extending.register_jitable
+def padded(length: int, width: int = WIDTH) -> int:
+    """Round up to a whole number of lanes. Python and compiled code can both call it."""
+    return (length + width - 1) & -width
+
+
 class Lanes(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype, self.count = dtype, 512 // dtype.bitwidth
@@ -86,15 +92,6 @@ def load_as_singles(_: Any, array: Any, index: Any) -> Any:
         return builder.fptrunc(doubles, context.get_value_type(SINGLES))
 
     return (SINGLES(array, index), emit) if array.layout == "C" else None
-
-
-@intrinsic
-def load_as_doubles(_: Any, array: Any, index: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        lanes = builder.load(_address(context, builder, signature, values, WIDTH), align=1)
-        return builder.fpext(lanes, context.get_value_type(signature.return_type))
-
-    return (Lanes(types.float64)(array, index), emit) if array.layout == "C" else None
 
 
 @intrinsic

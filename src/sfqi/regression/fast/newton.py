@@ -12,7 +12,7 @@ import numpy as np
 from sfqi.regression.arrays import Array
 from sfqi.regression.fast import dense
 from sfqi.regression.fast.compiling import ZERO, kernel, leaf, routine
-from sfqi.regression.fast.lanes import WIDTH, load, repeat, store, total
+from sfqi.regression.fast.lanes import WIDTH, load, padded, repeat, store, total
 from sfqi.regression.fast.quadratic import choose, nonnegative_step
 
 # Each task's Cholesky factor is followed by the spare rows that `dense.factorise` needs.
@@ -61,7 +61,7 @@ def _evaluate(
         first, size = offsets[task], offsets[task + 1] - offsets[task]
         factor = factors[first + SPARE * task :]
         _fill_kernel(columns[first : first + size], eta, mu, factor)
-        for i in range(dense.padded(size)):
+        for i in range(padded(size)):
             vector[i] = targets[first + i] if i < size else 0.0
         dense.factorise(factor, reciprocals[first:], size, mu)
         dense.solve(factor, reciprocals[first:], vector, size)
@@ -172,11 +172,11 @@ def solve_variational(
     n_tasks, n_rows, longest = len(offsets) - 1, len(matrix), 0
     for task in range(n_tasks):
         longest = max(longest, offsets[task + 1] - offsets[task])
-    factors = np.zeros((n_rows + SPARE * n_tasks + 1, dense.padded(longest)))
+    factors = np.zeros((n_rows + SPARE * n_tasks + 1, padded(longest)))
     reciprocals, dual = np.empty(n_rows), np.empty(n_rows)
     eta = first_point(matrix, offsets, targets, mu, warm)
     chosen = choose(eta, np.zeros(len(eta)), ZERO)
-    columns, trial = dense.gather(matrix, chosen), np.zeros(dense.padded(len(chosen)))
+    columns, trial = dense.gather(matrix, chosen), np.zeros(padded(len(chosen)))
     for k in range(len(chosen)):
         trial[k] = eta[chosen[k]]
     value = _evaluate(columns, offsets, targets, mu, trial, factors, reciprocals, dual)
@@ -198,7 +198,7 @@ def solve_variational(
             continue
         step, rescaled = step + 1, True
         chosen = choose(eta, norms, min(max(25, n_active // 3), max(8, n_rows // 2)))
-        columns, trial = dense.gather(matrix, chosen), np.zeros(dense.padded(len(chosen)))
+        columns, trial = dense.gather(matrix, chosen), np.zeros(padded(len(chosen)))
         hessian = _hessian(columns, offsets, factors, reciprocals, slopes, chosen)
         start, goal, slope = _direction(hessian, eta, norms, chosen)
         before, length = value, 1.0

@@ -7,7 +7,7 @@ import numpy as np
 from sfqi.regression.arrays import Array
 from sfqi.regression.design import Design
 from sfqi.regression.fast.compiling import kernel, routine
-from sfqi.regression.fast.lanes import WIDTH
+from sfqi.regression.fast.lanes import padded
 
 VACANT = -1
 INFINITY = int(np.array(np.inf).view(np.int64))
@@ -92,7 +92,7 @@ class Pool:
 
     def refill(self, priorities: Array, size: int) -> None:
         """Fill `size` places with the active features and then those of the highest priority."""
-        size = min(size + -size % WIDTH, self.design.n_features)
+        size = min(padded(size), self.design.n_features)
         if (kept := len(self.features)) < size:
             self.features = _widen(self.features, size)
             self.features[kept:] = VACANT
@@ -104,7 +104,7 @@ class Pool:
         """The features' columns, padded to a whole number of lanes."""
         design, size = self.design, len(self.features)
         if self._columns.shape[1] < size:
-            self._columns = _widen(self._columns, size + -size % WIDTH)
+            self._columns = _widen(self._columns, padded(size))
         if len(self._stale):
             places, self._stale = self._stale, self._stale[:0]
             features = self.features[places]

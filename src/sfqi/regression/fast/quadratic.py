@@ -5,6 +5,7 @@ import numpy as np
 from sfqi.regression.arrays import Array
 from sfqi.regression.fast import dense
 from sfqi.regression.fast.compiling import ZERO, leaf, routine
+from sfqi.regression.fast.lanes import padded
 
 SWEEPS = 6  # of coordinate descent, before each factorisation
 # A variable that would add less than this share to the decrease can wait for the next programme.
@@ -57,7 +58,7 @@ def _minimise_on_face(hessian: Array, pull: Array, point: Array) -> None:
         if point[j] > 0:
             free[size] = j
             size += 1
-    width = dense.padded(size)
+    width = padded(size)
     factor, reciprocals, step = np.zeros((width, width)), np.empty(size), np.zeros(width)
     for i in range(size):
         for k in range(i, size):

@@ -15,6 +15,7 @@ from sfqi.regression.fast.lanes import (
     load,
     load_as_singles,
     pack,
+    padded,
     repeat,
     second_of,
     store,
@@ -104,7 +105,7 @@ class Sketch:
 
     def __init__(self, matrices: Sequence[Array]) -> None:
         n_features = matrices[0].shape[1]
-        width = n_features + -n_features % SINGLE_WIDTH
+        width = padded(n_features, SINGLE_WIDTH)
         self.packed = np.empty((sum((len(x) + 1) // 2 for x in matrices), width), np.float32)
         self.squares, reach, first_pair = [], np.zeros(width, np.float32), 0
         for matrix in matrices:

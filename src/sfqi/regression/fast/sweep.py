@@ -7,33 +7,49 @@ With XᵀX = L + D + Lᵀ, a sweep fetches each row of L once. That row gives th
 and then adds its new weight's share to Lᵀw. So every sweep ends with a fresh XᵀXw.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from sfqi.regression.arrays import Array
-from sfqi.regression.fast import dense
 from sfqi.regression.fast.compiling import kernel, leaf
-from sfqi.regression.fast.lanes import WIDTH, load, prefetch, repeat, store, total
+from sfqi.regression.fast.lanes import WIDTH, load, padded, prefetch, repeat, store, total
 
 AHEAD = 256  # numbers
 
 
-def lower_rows(grams: Array) -> Array:
-    """The rows of every task's L, padded, in the order that a sweep reads them."""
-    n_tasks, count, _ = grams.shape
+def pack(grams: Iterable[Array], n_tasks: int, count: int) -> tuple[Array, Array]:
+    """The rows of every task's L, padded, in the order that a sweep reads them; and every D."""
     # NumPy asks the system for huge pages, and Numba does not.
-    packed = np.zeros(n_tasks * sum(j + -j % WIDTH for j in range(count)))
-    _pack(grams, packed)
-    return packed
+    packed = np.zeros(n_tasks * sum(map(padded, range(count))))
+    diagonal = np.empty((n_tasks, count))
+    for task, gram in enumerate(grams):
+        diagonal[task] = gram.diagonal()
+        _pack_task(gram, task, n_tasks, packed)
+    return packed, diagonal
 
 
 @kernel
-def _pack(grams: Array, packed: Array) -> None:
-    place = 0
-    for j in range(grams.shape[1]):
-        for task in range(len(grams)):
+def _pack_task(gram: Array, task: int, n_tasks: int, packed: Array) -> None:
+    first = 0
+    for j in range(len(gram)):
+        for k in range(j):
+            packed[np.uint64(first + task * padded(j) + k)] = gram[j, k]
+        first += n_tasks * padded(j)
+
+
+@kernel
+def unpack(packed: Array, diagonal: Array) -> Array:
+    """The whole Gram matrices."""
+    n_tasks, count = diagonal.shape
+    grams, place = np.empty((n_tasks, count, count)), 0
+    for j in range(count):
+        for t in range(n_tasks):
+            grams[t, j, j] = diagonal[t, j]
             for k in range(j):
-                packed[np.uint64(place + k)] = grams[task, j, k]
-            place += dense.padded(j)
+                grams[t, j, k] = grams[t, k, j] = packed[place + k]
+            place += padded(j)
+    return grams
 
 
 @leaf
@@ -71,7 +87,7 @@ def sweep(
     n_tasks, count = diagonal.shape
     pull, curvature, first = np.empty(n_tasks), np.empty(n_tasks), 0
     for j in range(count):
-        length = dense.padded(j)
+        length = padded(j)
         for t in range(n_tasks):
             sums, start = repeat(0.0), first + t * length
             for k in range(0, length, WIDTH):
