@@ -146,3 +146,16 @@ def test_a_path_keeps_the_order_of_its_lambdas(shape, penalty):
     expected = [sfqi.solve(designs, targets, penalty, lam).objective for lam in lams]
     assert [solution.lam for solution in path] == lams
     assert [solution.objective for solution in path] == pytest.approx(expected, rel=2e-6)
+
+
+@pytest.mark.parametrize("penalty", ["group", "lasso", "trace"])
+@pytest.mark.parametrize("n_rows", [30, 100])
+def test_a_warm_solve_at_lambda_max_is_zero_when_the_correlations_cancel(n_rows, penalty):
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        designs, targets = rng.normal(size=(3, n_rows, 24)), rng.normal(size=(3, n_rows))
+        tasks = zip(designs, targets, strict=True)
+        left = [y - (1 - 1e-6) * x @ np.linalg.lstsq(x, y)[0] for x, y in tasks]
+        regression = sfqi.prepare(designs, penalty)
+        regression.solve(targets, 5)
+        assert not regression.solve(left, regression.lambda_max(left)).weights.any()

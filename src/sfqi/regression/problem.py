@@ -20,7 +20,7 @@ from sfqi.regression.solution import ConvergenceWarning, Solution
 from sfqi.regression.solvers import ThesisSolver, fastest_solver, thesis_algorithm
 
 if TYPE_CHECKING:
-    from sfqi.regression.fast.lasso import GroupSolver
+    from sfqi.regression.fast.group import GroupSolver
 
 
 class Regression:

@@ -81,6 +81,8 @@ class TaskReduction:
     def reduce(self, targets: Array) -> tuple[Array, Array]:
         """The reduced targets, and their coordinates in the basis that was projected out."""
         targets = targets * self.roots
+        if not self.basis.size:
+            return targets, targets[:0]
         coordinates = targets.dot(self.basis)
         targets = targets - self.basis @ coordinates
         if targets @ targets <= ROUNDING**2 * (coordinates @ coordinates):

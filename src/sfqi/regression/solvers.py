@@ -21,7 +21,8 @@ def fastest_solver(design: Design, penalty: str, terms: Terms, shared_mean: floa
         return SharedRidgeSolver(design, shared_mean) if shared_mean else RidgeSolver(design)
     if penalty in ("group", "lasso") and not shared_mean:
         # Numba is slow to import, and only these two need it.
-        from sfqi.regression.fast.lasso import LassoSolver, group_solver
+        from sfqi.regression.fast.group import group_solver
+        from sfqi.regression.fast.lasso import LassoSolver
 
         return group_solver(design) if penalty == "group" else LassoSolver(design)
     # With more rows, a basis and the coordinates in it would take twice the design's memory.

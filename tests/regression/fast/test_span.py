@@ -77,6 +77,18 @@ def test_small_targets_after_large_ones_are_still_certified():
     assert solution.converged and solution.objective == pytest.approx(expected, rel=1e-6)
 
 
+def test_a_fall_in_lam_costs_no_more_steps_when_the_targets_have_hardly_moved():
+    rng = np.random.default_rng(0)
+    designs, (noise, move) = rng.normal(size=(2, 100, 24)), rng.normal(size=(2, 2, 100))
+    targets, steps = designs.sum(axis=2) + 0.01 * noise, []
+    for size in (0, 1e-7):
+        regression = sfqi.prepare(designs, "group")
+        largest = regression.lambda_max(targets)
+        regression.solve(targets, 0.5 * largest)
+        steps.append(regression.solve(targets + size * move, 1e-4 * largest).iterations)
+    assert steps[0] == steps[1]
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_lambda_max_of_slightly_moved_targets_gives_exact_zeros(seed):
     rng = np.random.default_rng(seed)

@@ -9,6 +9,7 @@ from sfqi.regression.certificate import Certificate, dual_value
 from sfqi.regression.design import Design
 from sfqi.regression.fast.compiling import kernel
 from sfqi.regression.fast.lanes import padded
+from sfqi.regression.fast.margin import MARGIN
 from sfqi.regression.fast.rows import polish
 from sfqi.regression.fast.sweep import pack, sweep, unpack
 
@@ -77,7 +78,7 @@ class BlockDescent:
             dual = dual_value(loss, at_zero - explained, largest, lam)
             return Certificate(loss + lam * penalty, dual)
 
-        if 2 * np.sqrt(np.einsum("tj,tj->j", aligned, aligned).max()) <= lam * (1 + 1e-12):
+        if 2 * np.sqrt(np.einsum("tj,tj->j", aligned, aligned).max()) <= lam * MARGIN:
             self.move_to(np.zeros(aligned.shape))
             return 0
         certificate, sweeps = measure(self.state), 0

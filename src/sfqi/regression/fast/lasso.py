@@ -1,24 +1,13 @@
-"""Choose the Group Lasso's solver by the design's shape, and build the Lasso from it."""
+"""The Lasso, which is a Group Lasso for each task alone."""
 
 import numpy as np
 
 from sfqi.regression.certificate import Certificate, Fit, Stopping
 from sfqi.regression.design import Design, Loss
-from sfqi.regression.fast.rows import SHORT_TASK
-from sfqi.regression.fast.tall import TallSolver
-from sfqi.regression.fast.working_set import WorkingSetSolver
-
-GroupSolver = TallSolver | WorkingSetSolver
-
-
-def group_solver(design: Design) -> GroupSolver:
-    is_tall = max(design.lengths) > SHORT_TASK and design.affords_grams
-    return TallSolver(design) if is_tall else WorkingSetSolver(design)
+from sfqi.regression.fast.group import group_solver
 
 
 class LassoSolver:
-    """The Lasso is a Group Lasso for each task alone."""
-
     def __init__(self, design: Design) -> None:
         self.solvers = [group_solver(Design([block])) for block in design.blocks]
 

@@ -13,6 +13,7 @@ from sfqi.regression.arrays import Array
 from sfqi.regression.fast import dense
 from sfqi.regression.fast.compiling import ZERO, kernel, leaf, routine
 from sfqi.regression.fast.lanes import WIDTH, load, padded, repeat, store, total
+from sfqi.regression.fast.margin import MARGIN
 from sfqi.regression.fast.quadratic import choose, nonnegative_step
 
 # Each task's Cholesky factor is followed by the spare rows that `dense.factorise` needs.
@@ -110,7 +111,7 @@ def first_point(matrix: Array, offsets: Array, targets: Array, mu: float, warm: 
     largest = 0.0
     for j in range(len(norms)):
         largest = max(largest, norms[j])
-    for j in range(len(warm) if largest > mu * (1 + 1e-12) else 0):
+    for j in range(len(warm) if largest > mu * MARGIN else 0):
         point[j] = warm[j]
     return point
 

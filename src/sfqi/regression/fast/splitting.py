@@ -12,6 +12,7 @@ from sfqi.regression.blocks import DenseBlock
 from sfqi.regression.certificate import Certificate, Fit, Solver, Stopping, dual_value
 from sfqi.regression.design import Design, Loss, design_of
 from sfqi.regression.fast.anderson import Anderson
+from sfqi.regression.fast.margin import MARGIN
 from sfqi.regression.fast.ridge_step import RidgeStep
 from sfqi.regression.penalties import Terms, WithMean, dual_norm_bound
 
@@ -37,7 +38,7 @@ class SplittingSolver:
     def solve(self, loss: Loss, lam: float, stopping: Stopping) -> Fit:
         mu, n_terms = lam / 2, len(self.terms)
         pull = dual_norm_bound(self.terms, self.ridge.lift(loss.correlations))
-        if pull <= mu * (1 + 1e-12):
+        if pull <= mu * MARGIN:
             bound = dual_value(loss.at_zero, loss.at_zero, pull, lam)
             return self._fit(np.zeros(self.shape[1:]), Certificate(loss.at_zero, bound), 0)
         if self.last:

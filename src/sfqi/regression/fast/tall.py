@@ -6,6 +6,7 @@ from sfqi.regression.blocks import EVERY
 from sfqi.regression.certificate import Certificate, Fit, Stopping, certify_fit
 from sfqi.regression.design import Design, Loss
 from sfqi.regression.fast.block_descent import BlockDescent
+from sfqi.regression.fast.margin import MARGIN
 from sfqi.regression.fast.rows import MAX_ITERATIONS
 from sfqi.regression.fast.span import TargetSpan
 from sfqi.regression.penalties import Group
@@ -25,15 +26,16 @@ class TallSolver:
     def reset(self) -> None:
         self.descent.move_to(self.zeros)
         self.span = TargetSpan(self.design) if self.design.is_dense else None
-        self.objective = 0.0
+        self.objective, self.lam = 0.0, 1.0
 
     def solve(self, loss: Loss, lam: float, stopping: Stopping) -> Fit:
         limit, iterations = stopping.max_iterations or MAX_ITERATIONS, 0
-        # The last objective is only a guess at this one, so the exact targets may yet be needed.
-        for allowed in (SLACK * stopping.tol * self.objective**0.5, 0.0):
+        # The optimum falls no faster than λ. New targets may lower it more, and must then be exact.
+        guess = self.objective * min(1, lam / self.lam)
+        for allowed in (SLACK * stopping.tol * guess**0.5, 0.0):
             nearby, distance = self.span.nearby(loss.targets, allowed) if self.span else (loss, 0.0)
             doubt = 2 * self.longest_column * distance
-            if distance and Group().dual_norm(nearby.correlations) <= lam / 2 + doubt:
+            if distance and Group().dual_norm(nearby.correlations) <= lam / 2 * MARGIN + doubt:
                 continue  # From λ_max up, the answer must be exactly zero.
             steps, certificate = self._descend(nearby, lam, stopping.tol / 2, limit - iterations)
             iterations += steps
@@ -41,7 +43,7 @@ class TallSolver:
                 certificate = certificate.widened(distance)
             if stopping.reached(certificate) or not distance:
                 break
-        self.objective = certificate.primal
+        self.objective, self.lam = certificate.primal, lam
         return Fit.from_dense(self.descent.weights, certificate, iterations)
 
     def _descend(self, loss: Loss, lam: float, tol: float, limit: int) -> tuple[int, Certificate]:
