@@ -82,6 +82,21 @@ def test_a_refill_keeps_the_active_features_and_takes_the_highest_scores(n_featu
         active = pool.features[pool.eta > 0]
 
 
+@pytest.mark.parametrize("n_features", [5, 64, 65, 1000])
+@pytest.mark.parametrize("pattern", ["rising", "falling", "periodic", "few values"])
+def test_a_refill_takes_the_highest_scores_in_any_arrangement(n_features, pattern):
+    places = np.arange(n_features)
+    scores = {
+        "rising": places,
+        "falling": places[::-1],
+        "periodic": (places % 64 == 0) * places,
+        "few values": np.random.default_rng(0).integers(50, size=n_features),
+    }[pattern]
+    pool = Pool(design_from([np.ones((2, n_features))]))
+    pool.refill(scores.astype(float), 16)
+    assert sorted(pool.features) == sorted(np.argsort(-scores, kind="stable")[:16])
+
+
 @pytest.mark.parametrize("value", [0.0, -0.0, 1.0, np.inf, np.nan, -np.nan])
 def test_a_refill_fills_every_place_when_the_scores_tie(value):
     pool = Pool(design_from([np.ones((2, 100))]))

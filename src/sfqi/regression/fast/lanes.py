@@ -103,18 +103,26 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     return (types.void(array, index, lanes), emit) if fits else None
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start to bring array[index] into the cache. An index out of bounds is harmless."""
+def _prefetcher(locality: int) -> Any:
+    @intrinsic
+    def fetch(_: Any, array: Any, index: Any) -> Any:
+        """Start to bring array[index] into the cache. An index out of bounds is harmless."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        pointer = _address(context, builder, signature, values, 0)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INDEX, INDEX, INDEX])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        pointer = builder.bitcast(pointer, cgutils.voidptr_t)
-        builder.call(function, [pointer, INDEX(0), INDEX(3), INDEX(1)])
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+            pointer = _address(context, builder, signature, values, 0)
+            kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INDEX, INDEX, INDEX])
+            function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            pointer = builder.bitcast(pointer, cgutils.voidptr_t)
+            builder.call(function, [pointer, INDEX(0), INDEX(locality), INDEX(1)])
 
-    return types.void(array, index), emit
+        return types.void(array, index), emit
+
+    return fetch
+
+
+prefetch = _prefetcher(3)
+# To the second-level cache, which can wait for more reads at once.
+prefetch_far = _prefetcher(2)
 
 
 @intrinsic

@@ -7,30 +7,50 @@ import numpy as np
 from sfqi.regression.arrays import Array
 from sfqi.regression.design import Design
 from sfqi.regression.fast.compiling import kernel, routine
-from sfqi.regression.fast.lanes import padded
+from sfqi.regression.fast.lanes import padded, prefetch_far
 
 VACANT = -1
 INFINITY = int(np.array(np.inf).view(np.int64))
 
 
 @routine
-def _highest(values: Array, count: int) -> Array:
-    """Mark the `count` highest of non-negative values, by bisection on their bits."""
-    keys, low, high = values.view(np.int64), -1, INFINITY
+def _cut(keys: Array, count: int) -> int:
+    """A value that at least `count` keys reach and at most `count` exceed, by bisection."""
+    low, high = -1, INFINITY
     while high - low > 1:
         middle, above = low + (high - low) // 2, 0
         for j in range(len(keys)):
             above += keys[j] > middle
         low = middle if above >= count else low
         high = middle if above <= count else high
-    marks = np.empty(len(keys), np.bool_)
+    return high
+
+
+@routine
+def _highest(values: Array, count: int) -> Array:
+    """The indices, in order, of the `count` highest of non-negative values."""
+    keys = values.view(np.int64)
+    # A value that `count` groups' peaks reach rules out nearly all the keys in one pass.
+    peaks = np.zeros(min(4 * count, len(keys)), np.int64)
+    for first in range(0, len(keys), len(peaks)):
+        part = keys[first : first + len(peaks)]
+        for k in range(len(part)):
+            peaks[k] = max(peaks[k], part[k])
+    floor, indices, size = _cut(peaks, count), np.empty(len(keys), np.int64), 0
     for j in range(len(keys)):
-        marks[j] = keys[j] > high
-        count -= marks[j]
-    for j in range(len(keys) if count else 0):
-        if count > 0 and keys[j] == high:
-            marks[j], count = True, count - 1
-    return marks
+        if keys[j] >= floor:
+            indices[size], size = j, size + 1
+    shortlist = np.empty(size, np.int64)
+    for k in range(size):
+        shortlist[k] = keys[indices[k]]
+    cut, ties, kept = _cut(shortlist, count), count, 0
+    for k in range(size):
+        ties -= shortlist[k] > cut
+    for k in range(size):
+        if shortlist[k] > cut or (shortlist[k] == cut and ties > 0):
+            ties -= shortlist[k] == cut
+            indices[kept], kept = indices[k], kept + 1
+    return indices[:kept]
 
 
 @kernel
@@ -43,7 +63,9 @@ def _exchange(features: Array, eta: Array, priorities: Array) -> Array:
     for k in range(len(features)):
         if eta[k] > 0:
             ranks[features[k]] = np.inf
-    is_waiting = _highest(ranks, len(features))
+    wanted, is_waiting = _highest(ranks, len(features)), np.zeros(len(ranks), np.bool_)
+    for feature in wanted:
+        is_waiting[feature] = True
     places, n_changed = np.empty(len(features), np.int64), 0
     for k in range(len(features)):
         if features[k] != VACANT and is_waiting[features[k]]:
@@ -52,7 +74,7 @@ def _exchange(features: Array, eta: Array, priorities: Array) -> Array:
             places[n_changed] = k
             n_changed += 1
     count = 0
-    for feature in range(len(is_waiting)):
+    for feature in wanted:
         if is_waiting[feature]:
             features[places[count]] = feature
             count += 1
@@ -63,6 +85,8 @@ def _exchange(features: Array, eta: Array, priorities: Array) -> Array:
 def _fill(matrix: Array, features: Array, places: Array, columns: Array, first_row: int) -> None:
     for i in range(len(matrix)):
         row = np.uint64(first_row + i)
+        for k in range(len(places) if i + 1 < len(matrix) else 0):
+            prefetch_far(matrix, (i + 1, features[k]))
         for k in range(len(places)):
             columns[row, np.uint64(places[k])] = matrix[i, np.uint64(features[k])]
 

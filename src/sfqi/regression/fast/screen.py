@@ -48,6 +48,9 @@ class Screen:
         """Take scores that were computed elsewhere."""
         self.checked, self.scores = None, scores
 
+    def count_above(self, threshold: float) -> int:
+        return int(np.count_nonzero(self.scores > threshold))
+
     def largest_outside(self, pool: Array) -> float:
         return _largest_outside(pool, self.scores, self.scores, 0.0, np.inf)
 

@@ -12,10 +12,12 @@ from sfqi.regression.arrays import Array, Matrix, is_sparse
 from sfqi.regression.fast.compiling import kernel
 from sfqi.regression.fast.lanes import (
     SINGLE_WIDTH,
+    WIDTH,
     load,
     load_as_singles,
     pack,
     padded,
+    prefetch_far,
     repeat,
     second_of,
     store,
@@ -25,6 +27,7 @@ from sfqi.regression.fast.lanes import (
 MOST_ROWS, FEWEST_FEATURES = 64, 500
 # Single precision holds the squares of norms in this range. Underflow loses less than its start.
 SMALLEST, LARGEST = 1e-15, 1e15
+AHEAD = 256  # numbers
 
 
 @kernel
@@ -41,6 +44,9 @@ def _copy(matrix: Array, packed: Array, first_pair: int, reach: Array) -> float:
         for j in range(0, n_features, SINGLE_WIDTH):
             source, sums = min(j, n_features - SINGLE_WIDTH), load(squares, j)
             for i in range(top, min(top + 4, n_rows), 2):
+                for row in (i, i + 1):
+                    prefetch_far(matrix, (row, j + AHEAD))
+                    prefetch_far(matrix, (row, j + AHEAD + WIDTH))
                 first = load_as_singles(matrix, (i, source))
                 second = load_as_singles(matrix, (i + 1, source)) if i + 1 < n_rows else zeros
                 store(packed, (first_pair + i // 2, j), pack(first, second))

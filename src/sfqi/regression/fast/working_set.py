@@ -78,7 +78,12 @@ class WorkingSetSolver:
             if missing:
                 self._refill()
                 iterations += not steps
-            rough, refilled = ROUGHNESS * min(rough, certificate.gap) if missing else 0.0, missing
+            # A pool with room for every violator is likely the last, so precision saves a scan.
+            if rough and missing and self.screen.count_above(lam / 2) > len(self.pool.features):
+                rough = ROUGHNESS * min(rough, certificate.gap)
+            else:
+                rough = 0.0
+            refilled = missing
         return Fit(*self.pool.active(), certificate, iterations)
 
     def _newton(
