@@ -19,3 +19,6 @@ dependencies:
       - scipy==1.17.1
       - scs==3.4.0
       - tqdm==4.70.2
+      - pydantic==2.14.4
+      - joblib==1.6.0
+      - threadpoolctl==3.8.0

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from sfqi.cli import main
-from sfqi.logs.basis import Rbf
-from sfqi.logs.fitting import fit
-from sfqi.logs.model import Model
+from sfqi.features.basis import Rbf
+from sfqi.policies.fitting import fit
+from sfqi.policies.model import Model
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "greenhouses.py"
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from sfqi.logs.basis import Rbf
-from sfqi.logs.checks import check
+from sfqi.features.basis import Rbf
 from sfqi.logs.columns import Columns
 from sfqi.logs.errors import LogError, LogWarning
-from sfqi.logs.evaluation import evaluate
-from sfqi.logs.fitting import extend, fit
+from sfqi.policies.checks import check
+from sfqi.policies.evaluation import evaluate
+from sfqi.policies.fitting import extend, fit
 
 SETTINGS = {"discount": 0.5, "lam": 0.1, "stability": False}
 pytestmark = pytest.mark.filterwarnings("ignore:the model was fitted on these rows")

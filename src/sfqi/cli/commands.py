@@ -8,15 +8,15 @@ from argparse import Namespace
 from pathlib import Path
 
 from sfqi.cli import printing
-from sfqi.logs.basis import Rbf
-from sfqi.logs.checks import check
+from sfqi.features.basis import Rbf
 from sfqi.logs.columns import Columns
 from sfqi.logs.errors import LogError, LogWarning, listing
-from sfqi.logs.evaluation import evaluate
-from sfqi.logs.fitting import extend, fit
-from sfqi.logs.model import Model
-from sfqi.logs.report import write_report
-from sfqi.logs.writing import check_writable
+from sfqi.policies.checks import check
+from sfqi.policies.evaluation import evaluate
+from sfqi.policies.fitting import extend, fit
+from sfqi.policies.model import Model
+from sfqi.policies.report import write_report
+from sfqi.policies.writing import check_writable
 
 
 def run(options: Namespace) -> int:

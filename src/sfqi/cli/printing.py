@@ -7,10 +7,10 @@ from contextlib import contextmanager
 import pandas as pd
 from tqdm import tqdm
 
-from sfqi.logs.checks import Check
 from sfqi.logs.errors import counted, listing
-from sfqi.logs.model import Model
-from sfqi.logs.report import DESCRIPTIONS, number, ranked_features
+from sfqi.policies.checks import Check
+from sfqi.policies.model import Model
+from sfqi.policies.report import DESCRIPTIONS, number, ranked_features
 from sfqi.tuning.fits import Candidate
 
 STATUSES = {"converged": "converged", "diverged": "DIVERGED", "max_iterations": "had not settled"}

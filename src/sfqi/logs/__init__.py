@@ -1,1 +1,1 @@
-"""From a user's logged transitions to one policy per task."""
+"""Reading logs: from a source to a table, and from a table to transitions."""

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sfqi.logs.basis import Rbf
+from sfqi.features.basis import Rbf
 from sfqi.replication.experiments.outside import school_tables
 from sfqi.replication.outside import car_on_hill, files, school
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from sfqi.logs.basis import Rbf
+from sfqi.features.basis import Rbf
 from sfqi.replication.experiments.synthetic_tables import with_intervals
 from sfqi.replication.outside import car_on_hill, files
 from sfqi.replication.outside.school import score_split

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 import sfqi
-from sfqi.logs.basis import Basis, Rbf
+from sfqi.features.basis import Basis, Rbf
 from sfqi.logs.columns import Columns
 from sfqi.logs.log import read_logs
-from sfqi.logs.model import Model
+from sfqi.policies.model import Model
 from sfqi.replication.outside.files import STATE
 from sfqi.tuning.folds import assign_folds
 

@@ -1,7 +1,7 @@
 from html.parser import HTMLParser
 
-from sfqi.logs.fitting import extend, fit
-from sfqi.logs.report import render
+from sfqi.policies.fitting import extend, fit
+from sfqi.policies.report import render
 
 MARKUP = '</td><script>document.title="x"</script><img src=x>{{ 7*7 }}'
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sfqi.logs.basis import moments
+from sfqi.features.basis import moments
 from sfqi.logs.columns import Columns
 from sfqi.logs.errors import listing, warn
-from sfqi.logs.fitting import fingerprint
 from sfqi.logs.log import read_matching
-from sfqi.logs.model import Model
+from sfqi.policies.fitting import fingerprint
+from sfqi.policies.model import Model
 from sfqi.rl.evaluation import evaluate_logging_policy, evaluate_policy
 from sfqi.rl.transitions import Transitions
 

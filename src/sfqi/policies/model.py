@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from sfqi.logs.basis import BLOCK, Basis, Rbf
+from sfqi.features.basis import BLOCK, Basis, Rbf
 from sfqi.logs.columns import Columns, label
 from sfqi.logs.errors import LogError, listing, quoted, warn
 from sfqi.logs.layout import mask_columns
 from sfqi.logs.limits import check_limit
 from sfqi.logs.log import action_mask, stray_masks
 from sfqi.logs.sources import read_tables, unknown_task
-from sfqi.logs.writing import write_atomically
+from sfqi.policies.writing import write_atomically
 from sfqi.rl.linear_q import LinearQ
 
 FORMAT, VERSION = "sfqi-model", 1

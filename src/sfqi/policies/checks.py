@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sfqi.logs.basis import Basis, Rbf, extent, moments
+from sfqi.features.basis import Basis, Rbf, extent, moments
 from sfqi.logs.columns import Columns, folded
 from sfqi.logs.errors import counted, listing, quoted
 from sfqi.logs.log import Log, read_logs

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sfqi.logs.basis import Rbf
-from sfqi.logs.checks import check
+from sfqi.features.basis import Rbf
 from sfqi.logs.errors import LogError, LogWarning
-from sfqi.logs.evaluation import evaluate
-from sfqi.logs.fitting import extend, fit
+from sfqi.policies.checks import check
+from sfqi.policies.evaluation import evaluate
+from sfqi.policies.fitting import extend, fit
 
 pytestmark = pytest.mark.filterwarnings("ignore::sfqi.logs.errors.LogWarning")
 EXACT = {"discount": 0.9, "method": "ols", "stability": False}

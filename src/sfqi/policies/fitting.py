@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from sfqi.logs.basis import Basis, Rbf
-from sfqi.logs.checks import action_problems, problems
+from sfqi.features.basis import Basis, Rbf
 from sfqi.logs.columns import Columns
 from sfqi.logs.errors import LogError, listing, quoted, warn
 from sfqi.logs.limits import check_limit
 from sfqi.logs.log import Log, read_logs, read_matching
-from sfqi.logs.model import Model, Training
+from sfqi.policies.checks import action_problems, problems
+from sfqi.policies.model import Model, Training
 from sfqi.rl.linear_q import LinearQ
 from sfqi.rl.transitions import Transitions
 from sfqi.tuning.learn import METHODS, learn

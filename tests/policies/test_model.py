@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from sfqi.logs.errors import LogError
-from sfqi.logs.model import Model
+from sfqi.policies.model import Model
 
 # Written by the first release. Never regenerate it: every later release must open it.
 VERSION_1 = Path(__file__).with_name("model_v1.json")

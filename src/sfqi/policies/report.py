@@ -6,9 +6,9 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from sfqi.logs.charts import line_chart
-from sfqi.logs.model import Model
-from sfqi.logs.writing import write_atomically
+from sfqi.policies.charts import line_chart
+from sfqi.policies.model import Model
+from sfqi.policies.writing import write_atomically
 from sfqi.tuning.fits import Candidate
 from sfqi.tuning.stability import SPARSE_METHODS
 
@@ -37,7 +37,7 @@ def write_report(model: Model, path: str | os.PathLike) -> None:
 
 def render(model: Model) -> str:
     pages = jinja2.Environment(
-        loader=jinja2.PackageLoader("sfqi.logs", "templates"),
+        loader=jinja2.PackageLoader("sfqi.policies", "templates"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -1,0 +1,1 @@
+"""From logs to policies: fitting, the model and its file, evaluation and the report."""
