@@ -261,7 +261,7 @@ def test_unpenalised_features_may_be_a_mask():
 
 @pytest.mark.parametrize("lam", [0, 2])
 def test_large_sparse_least_squares_equals_the_dense_answer(lam, monkeypatch):
-    monkeypatch.setattr("sfqi.regression.fast.ridge.LARGEST_DIRECT", 0)
+    monkeypatch.setattr("sfqi.regression.solvers.ridge.LARGEST_DIRECT", 0)
     designs, targets = problem()
     dense, thin = (
         sfqi.solve(given, targets, "ridge", lam, intercept=True)

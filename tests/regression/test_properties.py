@@ -8,7 +8,8 @@ from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_array
 
 import sfqi
-from sfqi.regression.penalties import NORMS, Group, Lasso, SparseGroup, Trace, WithMean
+from sfqi.regression.penalties import NORMS, Group, Lasso, SparseGroup, Trace
+from sfqi.regression.penalties.base import WithMean
 from sfqi.replication.reference import Reference
 
 seeded = settings(max_examples=20, derandomize=True, database=None, deadline=None)

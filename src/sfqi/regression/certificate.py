@@ -13,7 +13,7 @@ import numpy as np
 
 from sfqi.regression.arrays import Array
 from sfqi.regression.design import Loss
-from sfqi.regression.penalties import Norm
+from sfqi.regression.penalties import Penalty
 
 
 @dataclass(frozen=True)
@@ -46,13 +46,13 @@ def dual_value(squared_norm: float, alignment: float, dual_norm: float, lam: flo
     return float(scale * (2 * alignment - scale * squared_norm))
 
 
-def certify(loss: Loss, penalty: Norm, lam: float, weights: Array) -> Certificate:
+def certify(loss: Loss, penalty: Penalty, lam: float, weights: Array) -> Certificate:
     """Certify weights (T × d) by their own residual."""
     return certify_fit(*loss.evaluate(weights), penalty, lam, weights)
 
 
 def certify_fit(
-    value: float, correlations: Array, penalty: Norm, lam: float, weights: Array
+    value: float, correlations: Array, penalty: Penalty, lam: float, weights: Array
 ) -> Certificate:
     """As `certify`, given ‖r‖² and Xᵀr."""
     alignment = value + float(np.vdot(correlations, weights))

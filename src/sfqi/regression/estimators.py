@@ -11,7 +11,7 @@ from sklearn.utils import Tags, check_array, check_consistent_length, check_rand
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sfqi.regression.arrays import Array, Matrix, as_count, as_floats
-from sfqi.regression.penalties import NORMS
+from sfqi.regression.penalties import Penalty, as_penalty
 from sfqi.regression.problem import Regression
 from sfqi.regression.solution import Solution
 
@@ -36,7 +36,7 @@ class MultiTaskRegressor(RegressorMixin, BaseEstimator):
 
     def __init__(
         self,
-        penalty: str = "group",
+        penalty: str | Penalty = "group",
         lam: float = 1.0,
         *,
         task_column: str | int | None = None,
@@ -169,7 +169,7 @@ class MultiTaskRegressorCV(MultiTaskRegressor):
 
     def __init__(
         self,
-        penalty: str = "group",
+        penalty: str | Penalty = "group",
         lams: int | ArrayLike = 20,
         *,
         cv: Any = 5,
@@ -225,7 +225,7 @@ class MultiTaskRegressorCV(MultiTaskRegressor):
             as_count(np.size(self.lams), "the length of lams")
             return as_floats(self.lams, "lams", 1)
         count = as_count(self.lams, "lams")
-        if self.penalty in NORMS:
+        if as_penalty(self.penalty).terms():
             return regression.lambda_max(targets) * np.geomspace(1, 1e-3, count)
         # Ridge has no λ_max, but shrinks almost fully once λ is far above XᵀX's trace.
         squares = X**2 if isinstance(X, np.ndarray) else X.power(2)

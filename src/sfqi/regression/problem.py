@@ -13,14 +13,15 @@ from sfqi.regression.arrays import Array, Matrix
 from sfqi.regression.blocks import DenseBlock
 from sfqi.regression.certificate import Fit, Solver, Stopping
 from sfqi.regression.design import Loss, design_of
-from sfqi.regression.fast.ridge import RidgeSolver
-from sfqi.regression.penalties import NORMS, PENALTIES, Terms, WithMean, dual_norm_bound
+from sfqi.regression.penalties import Group, NoPenalty, Penalty, Ridge, as_penalty
+from sfqi.regression.penalties.base import WithMean, dual_norm_bound
 from sfqi.regression.reduction import TaskReduction, standard_form
 from sfqi.regression.solution import ConvergenceWarning, Solution
-from sfqi.regression.solvers import ThesisSolver, fastest_solver, thesis_algorithm
+from sfqi.regression.solvers.choice import ThesisSolver, fastest_solver, thesis_algorithm
+from sfqi.regression.solvers.ridge import RidgeSolver
 
 if TYPE_CHECKING:
-    from sfqi.regression.fast.group import GroupSolver
+    from sfqi.regression.solvers.group.choice import GroupSolver
 
 
 class Regression:
@@ -28,7 +29,8 @@ class Regression:
 
     Args:
         designs: One n_t × d matrix per task, dense or SciPy sparse, with any row counts.
-        penalty: Ω: "none", "ridge", "lasso", "group", "trace", "sparse_group" or "group_trace".
+        penalty: Ω: "none", "ridge", "lasso", "group", "trace", "sparse_group" or "group_trace",
+            or a `Penalty`, which carries its own settings.
         solver: "auto" for the fastest, or the name of one of the thesis's algorithms.
         intercept: Fit an unpenalised intercept for each task.
         sample_weights: One vector per task, which multiplies the rows' squared errors.
@@ -44,7 +46,7 @@ class Regression:
     def __init__(
         self,
         designs: Sequence[Matrix],
-        penalty: str = "group",
+        penalty: str | Penalty = "group",
         *,
         solver: str = "auto",
         intercept: bool = False,
@@ -55,15 +57,13 @@ class Regression:
         shared_mean: float | None = None,
         copy: bool = True,
     ) -> None:
-        if penalty not in PENALTIES:
-            raise ValueError(f"penalty must be one of {', '.join(PENALTIES)}, not {penalty!r}")
+        self._penalty = penalty = as_penalty(penalty, mix=arrays.as_number(mix, "mix", 1))
         matrices = arrays.as_designs(designs)
-        mix = arrays.as_number(mix, "mix", 1)
         if shared_mean is not None:
             shared_mean = arrays.as_number(shared_mean, "shared_mean", positive=True)
-        self.penalty, self._intercept, self._shared_mean = penalty, bool(intercept), shared_mean
-        self._terms: Terms = [t for t in NORMS[penalty](mix) if t[0]] if penalty in NORMS else []
-        self._algorithm = None if solver == "auto" else thesis_algorithm(solver, penalty, mix)
+        self.penalty, self._terms = penalty.name, penalty.terms()
+        self._intercept, self._shared_mean = bool(intercept), shared_mean
+        self._algorithm = None if solver == "auto" else thesis_algorithm(solver, penalty)
         if self._algorithm and (shared_mean or any(map(arrays.is_sparse, matrices))):
             raise ValueError(f"solver {solver!r} takes neither sparse designs nor shared_mean")
         self._free = arrays.as_feature_indices(unpenalized, matrices[0].shape[1], "unpenalized")
@@ -71,12 +71,12 @@ class Regression:
         self._is_unfinished = False
         is_plain = not (intercept or len(self._free) or shared_mean) and sample_weights is None
         # The group solver's set-up reads every number, which spares the check a pass of its own.
-        checks_late = self._SOLVES and is_plain and penalty == "group" and not self._algorithm
+        checks_late = self._SOLVES and is_plain and penalty == Group() and not self._algorithm
         if not checks_late:
             arrays.check_designs(matrices)
         if tikhonov is not None:
-            if penalty != "ridge":
-                raise ValueError(f"tikhonov needs penalty='ridge', not {penalty!r}")
+            if penalty != Ridge():
+                raise ValueError(f"tikhonov needs penalty='ridge', not {penalty.name!r}")
             gamma = arrays.as_floats(tikhonov, "tikhonov", 1 if np.ndim(tikhonov) == 1 else 2)
             matrices, self._change, self._free = standard_form(matrices, gamma, self._free)
         elif copy and not intercept and sample_weights is None:
@@ -95,7 +95,7 @@ class Regression:
     def _solver(self) -> Solver:
         if self._algorithm:
             return ThesisSolver(self._algorithm, self._terms[0][1])
-        return fastest_solver(self._design, self.penalty, self._terms, self._shared_mean)
+        return fastest_solver(self._design, self._penalty, self._shared_mean)
 
     @cached_property
     def _least_squares(self) -> Solver:
@@ -119,14 +119,14 @@ class Regression:
 
         `callback` receives the gap whenever the solver measures it.
         """
-        if lam is None and self.penalty != "none":
+        if lam is None and self._penalty != NoPenalty():
             raise ValueError(f"penalty {self.penalty!r} needs lam")
         lam = arrays.as_number(0 if lam is None else lam, "lam")
         if max_iterations is not None:
             max_iterations = arrays.as_count(max_iterations, "max_iterations")
         stopping = Stopping(arrays.as_number(tol, "tol"), max_iterations, callback)
         loss, coordinates = self._loss(targets)
-        if self.penalty == "none" or lam == 0:
+        if self._penalty == NoPenalty() or lam == 0:
             lam, solver = 0.0, self._least_squares
         else:
             solver = self._solver
@@ -228,7 +228,9 @@ def _weights(
     return vectors
 
 
-def prepare(designs: Sequence[Matrix], penalty: str = "group", **options: Any) -> Regression:
+def prepare(
+    designs: Sequence[Matrix], penalty: str | Penalty = "group", **options: Any
+) -> Regression:
     """Prepare one design for many warm solves. `Regression` lists the options."""
     return Regression(designs, penalty, **options)
 
@@ -236,7 +238,7 @@ def prepare(designs: Sequence[Matrix], penalty: str = "group", **options: Any) -
 def solve(
     designs: Sequence[Matrix],
     targets: Sequence[ArrayLike],
-    penalty: str = "group",
+    penalty: str | Penalty = "group",
     lam: float | None = None,
     *,
     tol: float = 1e-6,
@@ -251,7 +253,10 @@ def solve(
 
 
 def lambda_max(
-    designs: Sequence[Matrix], targets: Sequence[ArrayLike], penalty: str = "group", **options: Any
+    designs: Sequence[Matrix],
+    targets: Sequence[ArrayLike],
+    penalty: str | Penalty = "group",
+    **options: Any,
 ) -> float:
     """The least λ that zeroes every penalised weight."""
     return _Unsolved(designs, penalty, **{"copy": False, **options}).lambda_max(targets)
@@ -260,7 +265,7 @@ def lambda_max(
 def solve_path(
     designs: Sequence[Matrix],
     targets: Sequence[ArrayLike],
-    penalty: str = "group",
+    penalty: str | Penalty = "group",
     lams: ArrayLike | None = None,
     *,
     tol: float = 1e-6,

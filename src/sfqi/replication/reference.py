@@ -1,4 +1,7 @@
-"""The regression written in CVXPY, to check the solvers. It shares no code with them."""
+"""The regression written in CVXPY, to check the solvers. It shares no code with them.
+
+The classical penalties are written out here. Any other brings its definition as `in_cvxpy`.
+"""
 
 import warnings
 from collections.abc import Sequence
@@ -15,7 +18,7 @@ class Reference:
         self,
         designs: Sequence[Any],
         targets: Sequence[np.ndarray],
-        penalty: str,
+        penalty: Any,
         lam: float,
         *,
         intercept: bool = False,
@@ -45,7 +48,10 @@ class Reference:
             penalized = np.setdiff1d(np.arange(n_features), unpenalized)
             if tikhonov is not None:
                 return cp.sum_squares(tikhonov[:, penalized] @ matrix[penalized])
-            return norm(matrix[penalized], penalty, mix)
+            if hasattr(penalty, "in_cvxpy"):
+                return penalty.in_cvxpy(matrix.T @ np.diag(np.isin(range(n_features), penalized)))
+            name = getattr(penalty, "name", penalty)
+            return norm(matrix[penalized], name, getattr(penalty, "mix", mix))
 
         if shared_mean is None:
             regularizer = omega(self._weights)

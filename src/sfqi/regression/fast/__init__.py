@@ -1,1 +1,0 @@
-"""The solvers that `solve` picks by default."""

@@ -1,0 +1,46 @@
+"""The penalties Ω. Every subclass of `Penalty` with a `name` in this folder is registered."""
+
+from dataclasses import fields, is_dataclass
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Any
+
+from sfqi.regression.penalties.base import Penalty
+from sfqi.regression.penalties.group import Group
+from sfqi.regression.penalties.group_trace import GroupTrace
+from sfqi.regression.penalties.lasso import Lasso
+from sfqi.regression.penalties.ridge import NoPenalty, Ridge
+from sfqi.regression.penalties.sparse_group import SparseGroup
+from sfqi.regression.penalties.trace import Trace
+
+# Tables and help list these first, from the simplest up.
+CLASSICAL: list[type[Penalty]] = [NoPenalty, Ridge, Lasso, Group, Trace, SparseGroup, GroupTrace]
+
+
+def _discover() -> dict[str, type[Penalty]]:
+    modules = [import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__)]
+    classes = [c for module in modules for c in vars(module).values() if isinstance(c, type)]
+    named = [c for c in classes if issubclass(c, Penalty) and c.name != Penalty.name]
+    return {penalty.name: penalty for penalty in (*CLASSICAL, *named)}
+
+
+PENALTIES = _discover()
+# The names of those that have a λ_max.
+NORMS = tuple(name for name, penalty in PENALTIES.items() if penalty().terms())
+
+
+def settings_of(penalty: type[Penalty]) -> list[str]:
+    """The arguments that it takes, such as "mix"."""
+    return [field.name for field in fields(penalty)] if is_dataclass(penalty) else []
+
+
+def as_penalty(penalty: str | Penalty, **settings: Any) -> Penalty:
+    """The penalty of that name, with those of the settings that it takes; or the object itself."""
+    if isinstance(penalty, Penalty):
+        return penalty
+    if not isinstance(penalty, str) or penalty not in PENALTIES:
+        raise ValueError(
+            f"penalty must be one of {', '.join(PENALTIES)}, or a Penalty object, not {penalty!r}"
+        )
+    taken = settings.keys() & settings_of(PENALTIES[penalty])
+    return PENALTIES[penalty](**{name: settings[name] for name in taken})

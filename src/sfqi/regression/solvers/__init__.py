@@ -1,0 +1,1 @@
+"""The solvers that `solve` picks by default. `choice` says which serves what."""

@@ -1,0 +1,71 @@
+"""Choose a solver by name, or the fastest for the penalty and the design's shape."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain, islice
+
+import numpy as np
+
+from sfqi.regression.arrays import Array
+from sfqi.regression.certificate import Fit, Solver, Stopping, certify
+from sfqi.regression.design import Design, Loss
+from sfqi.regression.penalties import Group, Lasso, Penalty, Ridge, SparseGroup
+from sfqi.regression.solvers.ridge import RidgeSolver, SharedRidgeSolver
+from sfqi.regression.solvers.splitting import RowSpaceSolver, SplittingSolver
+
+THESIS_ITERATIONS = 100_000
+
+
+def fastest_solver(design: Design, penalty: Penalty, shared_mean: float | None) -> Solver:
+    if type(penalty) is Ridge:
+        return SharedRidgeSolver(design, shared_mean) if shared_mean else RidgeSolver(design)
+    if type(penalty) in (Group, Lasso) and not shared_mean:
+        # Numba is slow to import, and only these two need it.
+        from sfqi.regression.solvers.group.choice import group_solver
+        from sfqi.regression.solvers.group.lasso import LassoSolver
+
+        return group_solver(design) if type(penalty) is Group else LassoSolver(design)
+    terms = penalty.terms()
+    # With more rows, a basis and the coordinates in it would take twice the design's memory.
+    if penalty.ignores_rotation and design.is_dense and 0 < 3 * design.n_rows < design.n_features:
+        return RowSpaceSolver(design, terms, shared_mean)
+    return SplittingSolver(design, terms, shared_mean)
+
+
+def thesis_algorithm(name: str, penalty: Penalty) -> Callable[..., Iterator[Array]]:
+    from sfqi.regression.thesis.catalogue import SOLVERS
+
+    if name not in SOLVERS:
+        raise ValueError(f"solver must be one of auto, {', '.join(SOLVERS)}, not {name!r}")
+    if penalty.name not in SOLVERS[name]:
+        raise ValueError(
+            f"solver {name!r} handles the penalty {' or '.join(SOLVERS[name])}, "
+            f"not {penalty.name!r}"
+        )
+    algorithm = SOLVERS[name][penalty.name]
+    return partial(algorithm, mix=penalty.mix) if isinstance(penalty, SparseGroup) else algorithm
+
+
+class ThesisSolver:
+    """Runs one of the thesis's algorithms from its own start, and stops it on the gap."""
+
+    def __init__(self, algorithm: Callable[..., Iterator[Array]], norm: Penalty) -> None:
+        self.algorithm, self.norm = algorithm, norm
+
+    def reset(self) -> None:
+        """The thesis's algorithms have no warm start."""
+
+    def solve(self, loss: Loss, lam: float, stopping: Stopping) -> Fit:
+        design = loss.design
+        iterates = self.algorithm(
+            [block.columns(slice(None)) for block in design.blocks],
+            [loss.targets[rows] for rows in design.rows],
+            lam,
+        )
+        limit = stopping.max_iterations or THESIS_ITERATIONS
+        zero = np.zeros((design.n_features, design.n_tasks))
+        for iteration, weights in enumerate(chain([zero], islice(iterates, limit))):
+            certificate = certify(loss, self.norm, lam, weights.T)
+            if stopping.reached(certificate) or iteration == limit:
+                break
+        return Fit.from_dense(weights.T, certificate, iteration)

@@ -1,0 +1,107 @@
+"""One sweep of exact block descent for the Group Lasso, on Gram matrices.
+
+The tasks have disjoint rows, so a feature's block has a diagonal Hessian, and its minimiser takes
+one scalar root, as in Algorithm 5.3.
+
+With XᵀX = L + D + Lᵀ, a sweep fetches each row of L once. That row gives the feature's entry of Lw,
+and then adds its new weight's share to Lᵀw. So every sweep ends with a fresh XᵀXw.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from sfqi.regression.arrays import Array
+from sfqi.regression.solvers.kernels.compiling import kernel, leaf
+from sfqi.regression.solvers.kernels.simd import WIDTH, load, padded, prefetch, repeat, store, total
+
+AHEAD = 256  # numbers
+
+
+def pack(grams: Iterable[Array], n_tasks: int, count: int) -> tuple[Array, Array]:
+    """The rows of every task's L, padded, in the order that a sweep reads them; and every D."""
+    # NumPy asks the system for huge pages, and Numba does not.
+    packed = np.zeros(n_tasks * sum(map(padded, range(count))))
+    diagonal = np.empty((n_tasks, count))
+    for task, gram in enumerate(grams):
+        diagonal[task] = gram.diagonal()
+        _pack_task(gram, task, n_tasks, packed)
+    return packed, diagonal
+
+
+@kernel
+def _pack_task(gram: Array, task: int, n_tasks: int, packed: Array) -> None:
+    first = 0
+    for j in range(len(gram)):
+        for k in range(j):
+            packed[np.uint64(first + task * padded(j) + k)] = gram[j, k]
+        first += n_tasks * padded(j)
+
+
+@kernel
+def unpack(packed: Array, diagonal: Array) -> Array:
+    """The whole Gram matrices."""
+    n_tasks, count = diagonal.shape
+    grams, place = np.empty((n_tasks, count, count)), 0
+    for j in range(count):
+        for t in range(n_tasks):
+            grams[t, j, j] = diagonal[t, j]
+            for k in range(j):
+                grams[t, j, k] = grams[t, k, j] = packed[place + k]
+            place += padded(j)
+    return grams
+
+
+@leaf
+def _block_norm(pull: Array, diagonal: Array, mu: float) -> float:
+    """The root ν of ‖pull / (diagonal ν + μ)‖ = 1, or zero if there is none."""
+    squares = 0.0
+    for t in range(len(pull)):
+        squares += pull[t] ** 2
+    if not squares > mu**2 * (1 + 1e-12):
+        return 0.0
+    # The reciprocal of the left side is concave, so Newton's method climbs to the root from zero.
+    norm = 0.0
+    for _ in range(50):
+        value, slope = 0.0, 0.0
+        for t in range(len(pull)):
+            inverse = 1 / (diagonal[t] * norm + mu)
+            value += (pull[t] * inverse) ** 2
+            slope += (pull[t] * inverse) ** 2 * diagonal[t] * inverse
+        step = (np.sqrt(value) - 1) * value / slope
+        norm += step
+        if step <= 1e-9 * norm:
+            break
+    return norm
+
+
+@kernel
+def sweep(
+    packed: Array, diagonal: Array, aligned: Array, mu: float, state: Array, move: bool
+) -> None:
+    """Minimise over each feature in turn, or without `move` only renew Lw and Lᵀw.
+
+    `state` stacks w, Lw and Lᵀw, each T × d and padded. `aligned` is Xᵀy.
+    """
+    weights, lower, upper = state[0], state[1], state[2]
+    n_tasks, count = diagonal.shape
+    pull, curvature, first = np.empty(n_tasks), np.empty(n_tasks), 0
+    for j in range(count):
+        length = padded(j)
+        for t in range(n_tasks):
+            sums, start = repeat(0.0), first + t * length
+            for k in range(0, length, WIDTH):
+                prefetch(packed, start + k + AHEAD)
+                sums += load(packed, start + k) * load(weights, (t, k))
+            lower[t, j], curvature[t] = total(sums), diagonal[t, j]
+            pull[t] = (aligned[t, j] - lower[t, j] - upper[t, j]) * (curvature[t] > 0)
+            upper[t, j] = 0.0
+        if move:
+            norm = _block_norm(pull, curvature, mu)
+            for t in range(n_tasks):
+                weights[t, j] = pull[t] * norm / (curvature[t] * norm + mu)
+        for t in range(n_tasks):
+            weight, start = weights[t, j], first + t * length
+            for k in range(0, length if weight != 0 else 0, WIDTH):
+                store(upper, (t, k), load(upper, (t, k)) + repeat(weight) * load(packed, start + k))
+        first += n_tasks * length

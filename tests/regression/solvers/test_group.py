@@ -1,0 +1,148 @@
+"""Whole solves on wide and tall designs, judged by a duality gap computed here."""
+
+from itertools import product
+from unittest.mock import Mock
+
+import joblib
+import numpy as np
+import pytest
+
+import sfqi
+from sfqi.regression.solvers.group import block_descent, sketch, span, working_set
+
+
+def independent_gap(designs, targets, weights, lam, penalty="group"):
+    tasks = list(zip(designs, targets, weights.T, strict=True))
+    if penalty == "lasso":
+        return max(independent_gap([x], [y], w[:, None], lam) for x, y, w in tasks)
+    scores = np.linalg.norm([(y - x @ w) @ x for x, y, w in tasks], axis=0)
+    residual = np.concatenate([y - x @ w for x, y, w in tasks])
+    primal = residual @ residual + lam * np.linalg.norm(weights, axis=1).sum()
+    theta = residual * min(1, lam / 2 / scores.max())
+    return 1 - (2 * theta @ np.concatenate(targets) - theta @ theta) / primal
+
+
+def near_copies(x):
+    """More features within the sketch's margin of each other than a working set holds."""
+    return np.tile(x[:, :2], 1500) + 1e-4 * x
+
+
+VARIANTS = {
+    "plain": lambda x: x,
+    "near copies": near_copies,
+    "too large to sketch": lambda x: x * 1e25,
+    "too small to sketch": lambda x: x * 1e-25,
+    "columns of many sizes": lambda x: x * np.geomspace(1e-30, 1, 3000),
+}
+
+
+@pytest.mark.parametrize("penalty", ["group", "lasso"])
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_warm_solves_on_a_wide_design_are_optimal_over_all_features(variant, penalty):
+    rng = np.random.default_rng(0)
+    designs = [VARIANTS[variant](rng.normal(size=(n, 3000))) for n in (9, 14, 20)]
+    targets = [rng.normal(size=len(x)) for x in designs]
+    regression = sfqi.prepare(designs, penalty)
+    lam = 0.05 * regression.lambda_max(targets)
+    for move in (0, 1, 0.1, 1e-3, 1e-3, 0.5):
+        targets = [y + move * rng.normal(size=len(y)) for y in targets]
+        weights = regression.solve(targets, lam, tol=1e-8).weights
+        assert independent_gap(designs, targets, weights, lam, penalty) < 1e-6
+
+
+@pytest.mark.parametrize("tol", [1e-9, 1e-3], ids=["exact targets", "nearby targets"])
+def test_warm_solves_on_a_tall_design_stay_optimal_as_the_targets_drift(tol):
+    rng = np.random.default_rng(0)
+    designs = [rng.normal(0.3, 1, (n, 21)) for n in (90, 140, 61)]
+    trend = [rng.normal(size=len(x)) for x in designs]
+    regression = sfqi.prepare(designs, "group")
+    for share in (0, 1, 1.5, 1.75, 1.75, 1.75001, -30, 2):
+        targets = [x[:, 0] + share * y for x, y in zip(designs, trend, strict=True)]
+        solution = regression.solve(targets, 20, tol=tol)
+        assert independent_gap(designs, targets, solution.weights, 20) < 10 * tol
+        optimum = sfqi.solve(designs, targets, "group", 20, tol=1e-12).objective
+        assert solution.objective * (1 - solution.gap) <= optimum * (1 + 1e-13)
+    targets = [y + 0.01 for y in targets]
+    assert not regression.solve(targets, regression.lambda_max(targets), tol=tol).weights.any()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("shape", [(5, 601), (80, 3)], ids=["sketched", "tall"])
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [(np.nan, "NaN"), (np.inf, "infinity"), (1e200, "rescale"), (1e70, "rescale")],
+)
+def test_the_check_that_the_set_up_makes_names_the_task_and_the_cause(shape, value, cause):
+    designs = [np.ones(shape), np.ones(shape)]
+    designs[1][-1, -1] = value
+    with pytest.raises(ValueError, match=f"task 1.*{cause}"):
+        sfqi.prepare(designs, "group")
+    with pytest.raises(ValueError, match=r"task 1.*rescale"):
+        sfqi.prepare([np.ones(shape), np.full(shape, 1e-130)], "group")
+
+
+@pytest.mark.parametrize("penalty", ["group", "lasso"])
+def test_many_copies_of_each_column_do_not_swell_the_support(penalty):
+    rng = np.random.default_rng(0)
+    distinct = [rng.normal(size=(n, 100)) for n in (40, 50)]
+    designs, targets = [np.tile(x, 30) for x in distinct], [rng.normal(size=n) for n in (40, 50)]
+    lam = 1e-3 * sfqi.lambda_max(distinct, targets, penalty)
+    solution = sfqi.solve(designs, targets, penalty, lam)
+    expected = sfqi.solve(distinct, targets, penalty, lam).objective
+    assert solution.objective == pytest.approx(expected, rel=2e-6)
+    assert len(solution.support) < 200
+
+
+def tall_problem():
+    rng = np.random.default_rng(0)
+    designs = [rng.normal(0.3, 1, (90, 40)) for _ in range(4)]
+    return designs, *rng.normal(size=(2, 4, 90))
+
+
+def wide_problem():
+    rng = np.random.default_rng(0)
+    designs = [rng.normal(size=(20, 3000)) for _ in range(4)]
+    return designs, *rng.normal(size=(2, 4, 20))
+
+
+@pytest.mark.parametrize(
+    ("problem", "module", "name"),
+    [
+        (wide_problem, working_set, "_fill"),
+        (wide_problem, sketch, "_bound"),
+        (tall_problem, span, "_project"),
+        (tall_problem, block_descent, "sweep"),
+    ],
+)
+def test_the_solve_after_an_interrupted_one_is_right(problem, module, name, monkeypatch):
+    designs, first, second = problem()
+    regression = sfqi.prepare(designs, "group")
+    for _ in range(3):
+        regression.solve(first, 2)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(module, name, Mock(side_effect=KeyboardInterrupt))
+        regression.solve(second, 2)
+    assert independent_gap(designs, second, regression.solve(second, 2).weights, 2) < 1e-5
+
+
+@pytest.mark.parametrize("problem", [wide_problem, tall_problem])
+def test_a_warm_regression_works_from_the_read_only_arrays_that_joblib_passes(problem, tmp_path):
+    designs, first, second = problem()
+    regression = sfqi.prepare(designs, "group")
+    regression.solve(first, 2)
+    joblib.dump(regression, tmp_path / "warm")
+    weights = joblib.load(tmp_path / "warm", mmap_mode="r").solve(second, 2).weights
+    assert independent_gap(designs, second, weights, 2) < 1e-5
+
+
+@pytest.mark.parametrize("penalty", ["group", "lasso", "trace"])
+@pytest.mark.parametrize(("x_size", "y_size"), list(product([1e-100, 1e-59, 1e56], repeat=2)))
+def test_every_scale_is_solved_or_refused(x_size, y_size, penalty):
+    designs, targets, _ = wide_problem()
+    scaled = [x * x_size for x in designs], targets * y_size, penalty, 2 * x_size * y_size
+    if min(x_size, y_size) < 1e-60:
+        with pytest.raises(ValueError, match="rescale"):
+            sfqi.solve(*scaled)
+    else:
+        expected = sfqi.solve(designs, targets, penalty, 2).objective
+        assert sfqi.solve(*scaled).objective / y_size**2 == pytest.approx(expected, rel=2e-6)
