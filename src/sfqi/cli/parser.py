@@ -2,20 +2,23 @@
 
 import argparse
 import re
+from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any, NoReturn
 
+NEGATIVE_NUMBER = re.compile(r"-\.?\d[\d._]*([eE][-+]?\d+)?")
 LOG_HELP = "CSV, Parquet or NPZ: one file with a task column, or one file for each task"
 
 
 class Parser(argparse.ArgumentParser):
-    def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings)
-        # As from Python 3.14 on: in --clip -1e3 0, the -1e3 is a number and not an option.
-        self._negative_number_matcher = re.compile(r"-\.?\d")
-
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
+
+
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    # Before Python 3.14, argparse takes the -1e3 of --clip -1e3 0 for an option, but not " -1e3".
+    spaced = [f" {each}" if NEGATIVE_NUMBER.fullmatch(each) else each for each in arguments]
+    return build_parser().parse_args(spaced)
 
 
 def build_parser() -> Parser:

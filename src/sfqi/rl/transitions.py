@@ -21,6 +21,8 @@ class Transitions:
         allowed: n × actions: which actions x allowed. All, by default.
         next_allowed: The same for x′.
         episodes: Each row's episode, so that folds and resamples keep episodes whole.
+        propensities: The probability with which the logging policy took each row's action.
+        steps: Each row's position in its episode, from 0.
     """
 
     features: Matrix
@@ -31,6 +33,8 @@ class Transitions:
     allowed: Array | None
     next_allowed: Array | None
     episodes: Array | None
+    propensities: Array | None
+    steps: Array | None
 
     def __init__(
         self,
@@ -42,15 +46,14 @@ class Transitions:
         allowed: ArrayLike | None = None,
         next_allowed: ArrayLike | None = None,
         episodes: ArrayLike | None = None,
+        propensities: ArrayLike | None = None,
+        steps: ArrayLike | None = None,
     ) -> None:
         features = as_matrix(features, "features")
         n_rows = features.shape[0]
-        indices = as_floats(actions, "actions", 1)
-        if (indices < 0).any() or (indices % 1).any():
-            raise ValueError("actions must be whole numbers from 0")
         columns = {
             "features": features,
-            "actions": indices.astype(np.intp),
+            "actions": _indices(actions, "actions"),
             "rewards": as_floats(rewards, "rewards", 1),
             "next_features": as_matrix(next_features, "next_features"),
             "terminal": _flags(np.zeros(n_rows) if terminal is None else terminal, "terminal", 1),
@@ -59,6 +62,8 @@ class Transitions:
             if next_allowed is None
             else _flags(next_allowed, "next_allowed", 2),
             "episodes": None if episodes is None else np.atleast_1d(episodes),
+            "propensities": None if propensities is None else _probabilities(propensities),
+            "steps": None if steps is None else _indices(steps, "steps"),
         }
         for name, column in columns.items():
             if column is not None and column.shape[0] != n_rows:
@@ -88,6 +93,20 @@ class Transitions:
         return replace(
             self, features=self.features[:, columns], next_features=self.next_features[:, columns]
         )
+
+
+def _indices(values: ArrayLike, name: str) -> Array:
+    numbers = as_floats(values, name, 1)
+    if (numbers < 0).any() or (numbers % 1).any():
+        raise ValueError(f"{name} must be whole numbers from 0")
+    return numbers.astype(np.intp)
+
+
+def _probabilities(values: ArrayLike) -> Array:
+    numbers = as_floats(values, "propensities", 1)
+    if ((numbers <= 0) | (numbers > 1)).any():
+        raise ValueError("propensities must be above 0 and at most 1")
+    return numbers
 
 
 def _flags(values: ArrayLike, name: str, dimensions: int) -> Array:
