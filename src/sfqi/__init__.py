@@ -3,11 +3,16 @@
 from importlib import import_module
 from typing import Any
 
+from sfqi.learners.learner import Learner
+from sfqi.regression.penalties import Penalty
 from sfqi.regression.problem import Regression, lambda_max, prepare, solve, solve_path
 from sfqi.regression.solution import ConvergenceWarning, Solution
-from sfqi.rl.fqi import FittedQ, FQIResult, fitted_q_iteration
+from sfqi.rl.fitter import Fitter
+from sfqi.rl.fqi import FQIResult
 from sfqi.rl.linear_q import LinearQ
+from sfqi.rl.q_function import QFunction
 from sfqi.rl.transitions import Transitions
+from sfqi.tuning.fitted_q import FittedQ, fitted_q_iteration
 
 # Imported on first use: most of these load pandas or scikit-learn, which a solve does not need.
 _LAZY = {
@@ -16,6 +21,8 @@ _LAZY = {
     "learn": "tuning.learn",
     "Learned": "tuning.learn",
     "fit_new_task": "tuning.new_task",
+    "Domain": "domains.domain",
+    "Problem": "domains.domain",
     "fit": "policies.fitting",
     "extend": "policies.fitting",
     "evaluate": "policies.evaluation",
@@ -34,7 +41,11 @@ __all__ = [
     "ConvergenceWarning",
     "FQIResult",
     "FittedQ",
+    "Fitter",
+    "Learner",
     "LinearQ",
+    "Penalty",
+    "QFunction",
     "Regression",
     "Solution",
     "Transitions",

@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from sfqi import fitted_q_iteration
 from sfqi.domains.chain_walk import ChainFeatures, ChainJudge, ChainWalk
+from sfqi.learners.registry import resolve
 from sfqi.replication.experiments.beyond import mixed_tasks
-from sfqi.rl.fqi import fitted_q_iteration
+from sfqi.rl.batch import Batch
 from sfqi.rl.transitions import Transitions
-from sfqi.tuning.fits import Candidate
 from sfqi.tuning.learn import METHODS, learn
 from sfqi.tuning.search import Choice, Search
 from sfqi.tuning.stability import keep_rates
@@ -159,9 +160,9 @@ def test_a_slow_run_gets_more_iterations():
 def test_lambda_is_raised_when_the_best_one_step_fit_diverges():
     x = np.linspace(-1, 1, 30)[:, None]
     task = Transitions(x, np.zeros(30), x[:, 0], 1.2 * x)
-    search = Search([task], 0.9, None, False, 0)
-    assert search.run(Choice(Candidate("ridge"), 0.3)).status == "diverged"
-    choice, result = search.run_stable(Choice(Candidate("ridge"), 0.3))
+    search = Search(Batch([task], 0.9, clip=False))
+    assert search.run(Choice(resolve("ridge"), 0.3)).status == "diverged"
+    choice, result = search.run_stable(Choice(resolve("ridge"), 0.3))
     shrinkage = (x**2).sum() / ((x**2).sum() + choice.lam)
     assert result.status != "diverged"
     assert 0.9 * 1.2 * shrinkage < 1

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
+from sfqi.learners.registry import resolve
 from sfqi.rl.batch import Batch
 from sfqi.rl.transitions import Transitions
-from sfqi.tuning.fits import ActionFits, Candidate
 from sfqi.tuning.folds import NEVER_HELD_OUT, assign_folds
 from sfqi.tuning.search import Search
 from sfqi.tuning.validation import CrossValidation, Curve
@@ -47,7 +47,7 @@ def test_held_out_errors_match_scikit_learn():
     y = x[:, 0] + rng.normal(size=40) + 3
     batch = Batch([one_step(x, y)], 0.9)
     validation = CrossValidation(batch, seed=0)
-    fits = [ActionFits(designs, Candidate("ridge")) for designs in validation.designs]
+    fits = validation.fitters(resolve("ridge").prepare)
     curve = validation.curve(fits, [[y]])
     expected = []
     for fold in range(5):
@@ -76,5 +76,5 @@ def test_selection_is_repeated_inside_each_fold():
     # Selecting on all rows would seem to explain much of this pure noise.
     rng = np.random.default_rng(0)
     tasks = [one_step(rng.normal(size=(30, 500)), rng.normal(size=30)) for _ in range(3)]
-    choice, _ = Search(tasks, 0.9, None, True, 0).choose([Candidate("gl_then_fl")])
+    choice, _ = Search(Batch(tasks, 0.9)).choose([resolve("gl_then_fl")])
     assert choice.error > 0.9 * np.mean([task.rewards.var() for task in tasks])

@@ -10,8 +10,10 @@ from itertools import product
 import numpy as np
 from scipy.special import ndtr
 
+from sfqi.domains.domain import Problem
 from sfqi.regression.arrays import Array
 from sfqi.rl.linear_q import LinearQ
+from sfqi.rl.q_function import QFunction
 from sfqi.rl.tabular import FiniteMDP
 from sfqi.rl.transitions import Transitions
 
@@ -22,6 +24,7 @@ STEP_DEVIATION = 0.1
 CENTRES = np.linspace(0, LENGTH, 17)
 NOISE_AMPLITUDE = 0.25
 BAND = 50  # grid points in one block of the judge's transition matrix
+NOISE_DRAWS = 32  # visits to each grid point, for a Q that is not linear
 
 
 @dataclass(frozen=True)
@@ -208,10 +211,43 @@ class ChainJudge:
         """Each task's regret, for right[t, i] = P(step right | grid[i])."""
         return self.optimal_returns - self.returns(right)
 
-    def regrets(self, q: LinearQ) -> Array:
-        """Each task's regret under the greedy policy, averaged over the noise features."""
+    def regrets(self, q: QFunction) -> Array:
+        """Each task's regret under the greedy policy, averaged over the noise features.
+
+        For a linear Q that average is exact, and for any other it is over sampled noise.
+        """
+        if not isinstance(q, LinearQ):
+            right = [q.act(task, self.visits) for task in range(len(self.sample.goals))]
+            return self.policy_regrets(
+                np.reshape(right, (len(right), -1, NOISE_DRAWS)).mean(axis=2)
+            )
         preferences = self.features.rotate((q.weights[1] - q.weights[0]).T, inverse=True)
         signal, noise = np.hsplit(preferences, [len(CENTRES)])
         margins = signal @ radial_features(self.grid).T + (q.biases[1] - q.biases[0])[:, None]
         right = [noise_distribution(w, z) for w, z in zip(noise, margins, strict=True)]
         return self.policy_regrets(np.array(right))
+
+    def relative_regret(self, q: QFunction) -> float:
+        """The mean regret, as a share of the random policy's."""
+        return float(self.regrets(q).mean() / self.random_regrets.mean())
+
+    @cached_property
+    def visits(self) -> Array:
+        """The features of `NOISE_DRAWS` visits to each grid point in turn."""
+        rng = np.random.default_rng([self.features.seed, 3])
+        return self.features.rotate(self.features.draw(self.grid.repeat(NOISE_DRAWS), rng))
+
+
+@dataclass(frozen=True)
+class ChainDomain:
+    """The chain walk as a `Domain`. The regret is relative to the random policy's."""
+
+    log_noise: float = 3
+    rotated: bool = False
+    walk: ChainWalk = ChainWalk()
+
+    def draw(self, n_tasks: int, n_rows: int, seed: int) -> Problem:
+        sample = self.walk.sample(n_tasks, n_rows, seed)
+        features = ChainFeatures(self.log_noise, seed, self.rotated)
+        judge = ChainJudge(self.walk, sample, features)
+        return Problem(features.transitions(sample), self.walk.discount, judge.relative_regret)

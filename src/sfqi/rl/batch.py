@@ -6,11 +6,17 @@ from functools import cached_property, reduce
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sfqi.regression.arrays import Array, Matrix, as_count, as_number
+from sfqi.regression.arrays import Array, Matrix, as_count, as_number, is_sparse
 from sfqi.rl.linear_q import LinearQ
+from sfqi.rl.q_function import QFunction
 from sfqi.rl.transitions import Transitions
 
 Clip = bool | tuple[float, float]
+# Both are indexed by action, and then by task.
+Designs = list[list[Matrix]]
+Targets = list[list[Array]]
+# For each task, the chance of each action in each row's next state: n × actions.
+Policy = Sequence[Array]
 
 
 class Batch:
@@ -40,7 +46,7 @@ class Batch:
             for action in range(self.n_actions)
         ]
         self.known = np.array([[len(rows) > 0 for rows in action] for action in self.rows])
-        self.clips = bool(clip)
+        self.clip, self.clips = clip, bool(clip)
         self.bounds = self._bounds(clip)
 
     def _bounds(self, clip: Clip) -> Array:
@@ -55,7 +61,7 @@ class Batch:
             return np.where(rewards == 0, 0, rewards / (1 - self.discounts[:, None]))
 
     @cached_property
-    def designs(self) -> list[list[Matrix]]:
+    def designs(self) -> Designs:
         return [
             [task.features[rows] for task, rows in zip(self.tasks, action, strict=True)]
             for action in self.rows
@@ -66,23 +72,63 @@ class Batch:
         weights = np.zeros((shape[0], 0, shape[1]))
         return LinearQ(np.zeros(0, np.intp), weights, np.zeros(shape), self.known, self.n_features)
 
-    def next_values(self, q: LinearQ) -> list[Array]:
-        """max_a′ Q(x′, a′), unclipped. It is 0 at the end, and where no allowed action is known."""
+    def greedy_policy(self, q: QFunction) -> Policy:
+        """What `q` does in the next states. It must keep to the actions that each task logged."""
+        policy = []
+        for index, task in enumerate(self.tasks):
+            actions = q.act(index, task.next_features, task.next_allowed)
+            if not np.isin(actions[~task.terminal], task.actions).all():
+                raise ValueError(f"the policy takes an action that task {index} never logged")
+            policy.append(actions[:, None] == np.arange(self.n_actions))
+        return policy
+
+    def next_values(
+        self, q: QFunction, clip: bool = False, policy: Policy | None = None
+    ) -> list[Array]:
+        """max_a′ Q(x′, a′), or its mean under `policy`.
+
+        It is 0 at the end, and where no allowed action is known.
+        """
         values = []
         for index, task in enumerate(self.tasks):
-            best = reduce(np.maximum, q.values(index, task.next_features, task.next_allowed).T)
-            values.append(np.where(task.terminal | (best == -np.inf), 0.0, best))
-        return values
-
-    def bellman_targets(self, q: LinearQ, clip: bool = True) -> list[list[Array]]:
-        """r + γ max_a′ Q(x′, a′), indexed by action and then task."""
-        targets = []
-        for index, (task, values) in enumerate(zip(self.tasks, self.next_values(q), strict=True)):
+            options = q.values(index, task.next_features, task.next_allowed)
+            if policy is None:
+                options = reduce(np.maximum, options.T)
+            options = np.where(options == -np.inf, 0.0, options)
             if clip and self.clips:
                 low, high = self.bounds[index]
-                values = np.minimum(np.maximum(values, low), high) * ~task.terminal
-            targets.append(task.rewards + self.discounts[index] * values)
-        return [[y[rows] for y, rows in zip(targets, action, strict=True)] for action in self.rows]
+                options = np.minimum(np.maximum(options, low), high)
+            backed_up = options if policy is None else (policy[index] * options).sum(axis=1)
+            values.append(np.where(task.terminal, 0.0, backed_up))
+        return values
+
+    def bellman_targets(
+        self, q: QFunction, clip: bool = True, policy: Policy | None = None
+    ) -> Targets:
+        """r + γ × the next state's value."""
+        parts = zip(self.tasks, self.discounts, self.next_values(q, clip, policy), strict=True)
+        return self.split([task.rewards + discount * values for task, discount, values in parts])
+
+    def split(self, columns: Sequence[Array]) -> Targets:
+        """From one number for each row of each task."""
+        return [[y[rows] for y, rows in zip(columns, action, strict=True)] for action in self.rows]
+
+
+def flatten(targets: Targets) -> Array:
+    return np.concatenate([y for action in targets for y in action])
+
+
+def logged_actions(designs: Designs) -> Array:
+    """Actions × T: whether the task has a row with the action."""
+    return np.array([[design.shape[0] > 0 for design in action] for action in designs])
+
+
+def stack_rows(designs: Sequence[Matrix]) -> Matrix:
+    if any(map(is_sparse, designs)):
+        from scipy.sparse import vstack
+
+        return vstack(designs, format="csr")
+    return np.vstack(designs)
 
 
 def _check_tasks(tasks: list[Transitions], n_actions: int | None) -> int:

@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 
 from sfqi.regression.arrays import Array, Matrix, is_sparse
 from sfqi.regression.solution import Solution
+from sfqi.rl.q_function import QFunction, masked
 
 
 @dataclass(frozen=True, eq=False)
-class LinearQ:
+class LinearQ(QFunction):
     """Q_t(x, a) = φ(x)ᵀ w_{a,t} + b_{a,t}.
 
     `coefficients` (actions × s × T) are the weights of the s features in `support`; the others
@@ -46,6 +47,19 @@ class LinearQ:
         biases = offsets + np.array([solution.intercepts for solution in solutions])
         return cls(support, coefficients, biases, known, solutions[0].n_features)
 
+    @classmethod
+    def join(cls, parts: Sequence["LinearQ"]) -> "LinearQ":
+        """The tasks of all the parts, in order."""
+        names = ("weights", "biases", "known")
+        return cls.from_weights(
+            *(np.concatenate([getattr(part, name) for part in parts], axis=-1) for name in names)
+        )
+
+    def take(self, tasks: slice | Sequence[int]) -> "LinearQ":
+        """Some of the tasks."""
+        parts = (self.weights, self.biases, self.known)
+        return self.from_weights(*(part[..., tasks] for part in parts))
+
     @cached_property
     def weights(self) -> Array:
         """Actions × d × T."""
@@ -63,11 +77,4 @@ class LinearQ:
         else:
             values = features.take(self.support, axis=1) @ self.coefficients[:, :, task].T
         values += np.where(self.known[:, task], self.biases[:, task], -np.inf)
-        return values if allowed is None else np.where(allowed, values, -np.inf)
-
-    def act(self, task: int, features: Matrix, allowed: Array | None = None) -> Array:
-        """The greedy action for each row. Where no allowed action is known, the first allowed."""
-        values = self.values(task, features, allowed)
-        if allowed is not None:
-            values = np.where(allowed, np.maximum(values, np.finfo(float).min), values)
-        return values.argmax(axis=1)
+        return masked(values, allowed)

@@ -7,13 +7,16 @@ then regresses on the posterior mean, with the noise level and that freedom set 
 
 import warnings
 from dataclasses import replace
+from functools import partial
+from itertools import islice
 
 import numpy as np
 
 from sfqi.regression.arrays import Array, is_sparse
 from sfqi.regression.solution import ConvergenceWarning
-from sfqi.rl.batch import Batch, Clip
+from sfqi.rl.batch import Batch, Clip, Targets, flatten
 from sfqi.rl.fqi import BLOW_UP
+from sfqi.rl.iteration import iterate
 from sfqi.rl.linear_q import LinearQ
 from sfqi.rl.transitions import Transitions
 
@@ -74,7 +77,7 @@ def _fit_kept(q: LinearQ, batch: Batch) -> LinearQ:
     kept = np.column_stack([task.features, np.ones(len(task))])
     design = np.zeros((len(task), n_actions, n_kept + 1))
     design[np.arange(len(task)), task.actions] = kept
-    design = design[np.concatenate([rows for (rows,) in batch.rows])].reshape(len(task), -1)
+    design = design[flatten(batch.rows)].reshape(len(task), -1)
 
     known = q.known[:, None, :]
     old = np.concatenate([q.coefficients, q.biases[:, None]], axis=1)
@@ -89,28 +92,27 @@ def _fit_kept(q: LinearQ, batch: Batch) -> LinearQ:
         shaped = parameters.reshape(n_actions, -1, 1)
         return LinearQ(np.arange(n_kept), shaped[:, :-1], shaped[:, -1], batch.known, n_kept)
 
-    def targets_of(parameters: Array) -> Array:
-        return np.concatenate([y for (y,) in batch.bellman_targets(as_q(parameters))])
+    def fit(posterior: _Posterior, noise: float, targets: Targets) -> LinearQ:
+        return as_q(prior + posterior.mean(flatten(targets) - expected, noise))
 
-    expected, targets = design @ prior, targets_of(prior)
-    least, settled, ceiling = 0, 0, BLOW_UP * max(np.abs(targets).max(), sizes[-1])
+    expected, start = design @ prior, as_q(prior)
+    ceiling = BLOW_UP * max(np.abs(flatten(batch.bellman_targets(start))).max(), sizes[-1])
+    least, settled = 0, 0
     while settled < ROUNDS and least < len(NOISE_LEVELS):
-        surprises = np.array([p.surprises(targets - expected) for p in posteriors])
+        residuals = flatten(batch.bellman_targets(start)) - expected
+        surprises = np.array([posterior.surprises(residuals) for posterior in posteriors])
         surprises[:, :least] = np.inf
         freedom, level = divmod(int(surprises.argmin()), len(NOISE_LEVELS))
-        posterior = posteriors[freedom]
-        for _ in range(MAX_ITERATIONS):
-            parameters = prior + posterior.mean(targets - expected, posterior.noises[level])
-            targets, previous = targets_of(parameters), targets
-            change, size = np.abs(targets - previous).max(), np.abs(targets).max()
-            if change <= TOLERANCE * size or size > ceiling:
+        regress = partial(fit, posteriors[freedom], posteriors[freedom].noises[level])
+        for step in islice(iterate(batch, regress, start), MAX_ITERATIONS):
+            if (converged := step.change <= TOLERANCE * step.size) or step.size > ceiling:
                 break
-        if change <= TOLERANCE * size:
-            settled += 1
+        if converged:
+            settled, start = settled + 1, step.q
         else:
             # Start again, and stay closer to the prior.
-            least, targets = level + 2, targets_of(prior)
+            least, start = level + 2, as_q(prior)
     if settled < ROUNDS:
         message = "fitted Q iteration did not settle on the new task: log more samples of it"
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
-    return as_q(parameters)
+    return step.q

@@ -1,18 +1,19 @@
 """Choose a method and its settings by alternating cross-validation and fitted Q iteration."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from sfqi.regression.arrays import Array
-from sfqi.rl.batch import Batch, Clip
-from sfqi.rl.fqi import FittedQ, FQIResult, Targets
-from sfqi.rl.transitions import Transitions
-from sfqi.tuning.fits import ActionFits, Candidate, JointGroupFit, strong_features
-from sfqi.tuning.validation import CrossValidation, Curve
+from sfqi.learners.learner import Learner
+from sfqi.learners.registry import resolve
+from sfqi.learners.select_then_learn import JointGroupFitter, SelectThenLearn, strong_features
+from sfqi.rl.batch import Batch, Targets
+from sfqi.rl.fqi import FQIResult, run_fqi
+from sfqi.rl.linear_q import LinearQ
+from sfqi.tuning.validation import CrossValidation, Curve, loose_fit, loosened
 
 Progress = Callable[[str, int, int], object]
 # Shares of the largest weight norm below which "gl_then_fl" drops a feature.
@@ -33,13 +34,12 @@ RETREATS = (1.4, 2.0, 4.0, 16.0, 64.0)
 
 @dataclass(frozen=True)
 class Choice:
-    """A candidate with its settings. `selection_lam` and `threshold` are for "gl_then_fl"."""
+    """A learner and its λ, with the frozen Bellman targets and the held-out errors behind them."""
 
-    candidate: Candidate
+    learner: Learner
     lam: float
     curve: Curve | None = None
-    selection_lam: float = 0.0
-    threshold: float = 0.0
+    targets: Targets = field(default_factory=list, repr=False)
 
     @property
     def error(self) -> float:
@@ -54,7 +54,7 @@ def iteration_limit(discount: float) -> int:
 
 def _is_closing_in(result: FQIResult) -> bool:
     """Whether an unfinished run is slow rather than cycling, and so worth more iterations."""
-    if result.status != "max_iterations" or result.iterations >= MAX_ITERATIONS:
+    if result.status != "max_iterations" or not 4 <= result.iterations < MAX_ITERATIONS:
         return False
     *_, earlier, latest = np.array_split(result.changes, 4)
     return latest.max() < 0.7 * earlier.max()
@@ -70,112 +70,115 @@ def _joined(first: FQIResult, rest: FQIResult) -> FQIResult:
     )
 
 
-class Search:
-    """One set of logs. `targets` are the frozen Bellman targets that candidates are judged on."""
+class FoldSelection:
+    """The Group Lasso's features in each fold. Picked on all rows, they would look too good."""
 
-    def __init__(
-        self,
-        tasks: Sequence[Transitions],
-        discount: float | Array,
-        n_actions: int | None,
-        clip: Clip,
-        seed: int,
-        progress: Progress | None = None,
-    ) -> None:
-        self.batch = Batch(tasks, discount, n_actions, clip)
-        self.clip, self.seed, self.progress = clip, seed, progress or (lambda *_: None)
-        self._selection: tuple[float, list[Array]] | None = None
-        self._selection_lam: float | None = None
-        self._selectors: list[JointGroupFit] = []
-        self.targets: Targets = []
+    def __init__(self, validation: CrossValidation) -> None:
+        self.validation, self.fitters = validation, validation.fitters(JointGroupFitter)
+
+    def fit(self, targets: Targets, near: float | None) -> tuple[float, list[LinearQ]]:
+        """The λ with the least held-out error, and each fold's fit there."""
+        lam = self.validation.curve(self.fitters, targets, near).lam
+        folds = zip(self.fitters, self.validation.training(targets), strict=True)
+        return lam, [loose_fit(fitter, y, lam) for fitter, y in folds]
+
+
+class Search:
+    """The choice of a learner and its λ for one batch."""
+
+    def __init__(self, batch: Batch, seed: int = 0, progress: Progress | None = None) -> None:
+        self.batch, self.seed, self.progress = batch, seed, progress or (lambda *_: None)
 
     @cached_property
     def validation(self) -> CrossValidation:
         return CrossValidation(self.batch, self.seed)
 
-    def choose(self, candidates: Sequence[Candidate]) -> tuple[Choice, list[Choice]]:
-        """The winner, and every candidate's result in the first round."""
-        self.targets = self.batch.bellman_targets(self.batch.zero_q())
-        self._selectors, self._selection_lam = [], None
-        plain = len(candidates) == 1 and not candidates[0].selects
-        best = self.middling(candidates[0] if plain else Candidate("gl"))
-        field = [Choice(candidate, 0.0) for candidate in candidates]
+    def choose(self, learners: Sequence[Learner]) -> tuple[Choice, list[Choice]]:
+        """The winner, and every learner's result in the first round."""
+        plain = len(learners) == 1 and not isinstance(learners[0], SelectThenLearn)
+        rewards = self.batch.bellman_targets(self.batch.zero_q())
+        best = self.middling(learners[0] if plain else resolve("gl"), rewards)
         if not len(self.validation.task):
-            self.freeze(best)
-            return self.middling(candidates[0]), []
+            return self.middling(learners[0], self.targets_of(best)), []
+        entrants = [Choice(learner, 0.0) for learner in learners]
         ranking: list[Choice] = []
+        selection, selection_lam = None, None
         for number in range(1, ROUNDS + 1):
-            self.freeze(best)
-            for index, earlier in enumerate(field):
-                text = f"round {number} of {ROUNDS}: cross-validating {earlier.candidate.name}"
-                self.progress(text, index, len(field))
-                field[index] = self.tune(
-                    earlier.candidate, earlier.lam, len(field) == 1 and number == ROUNDS
+            targets, fold_fits = self.targets_of(best), None
+            wide = len(entrants) == 1 and number == ROUNDS
+            for index, earlier in enumerate(entrants):
+                learner = earlier.learner
+                text = f"round {number} of {ROUNDS}: cross-validating {learner.title}"
+                self.progress(text, index, len(entrants))
+                if not isinstance(learner, SelectThenLearn):
+                    entrants[index] = self.tune(learner, targets, earlier.lam, wide)
+                    continue
+                if fold_fits is None:
+                    selection = selection or FoldSelection(self.validation)
+                    selection_lam, fold_fits = selection.fit(targets, selection_lam)
+                learner = replace(learner, selection_lam=selection_lam or 0.0)
+                entrants[index] = self._tune_selected(
+                    learner, fold_fits, targets, earlier.lam, wide
                 )
-            field.sort(key=lambda choice: choice.error)
-            best, ranking, field = field[0], ranking or field, field[:FINALISTS]
+            entrants.sort(key=lambda choice: choice.error)
+            best = self._selected_on_all_rows(entrants[0])
+            ranking, entrants = ranking or entrants, entrants[:FINALISTS]
         return best, ranking
 
-    def middling(self, candidate: Candidate) -> Choice:
+    def middling(self, learner: Learner, targets: Targets) -> Choice:
         """A guess that needs no held-out rows."""
-        lam = ActionFits(self.batch.designs, candidate).largest_lam(self.targets)
-        return Choice(candidate, MIDDLING * lam or 1.0)
+        lam = learner.prepare(self.batch.designs).largest_lam(targets)
+        return Choice(learner, MIDDLING * lam or 1.0)
 
-    def freeze(self, choice: Choice) -> None:
-        """Take the targets from a run with these settings."""
-        self.targets = self.batch.bellman_targets(self.run_stable(choice, draft=True)[1].q)
-        self._selection = None
+    def targets_of(self, choice: Choice) -> Targets:
+        """The Bellman targets after a short run with these settings."""
+        return self.batch.bellman_targets(self.run_stable(choice, draft=True)[1].q)
 
-    def tune(self, candidate: Candidate, near: float | None = None, wide: bool = False) -> Choice:
-        """The settings with the least held-out error on the frozen targets."""
-        validation = self.validation
-        if not candidate.selects:
-            fits = [ActionFits(designs, candidate) for designs in validation.designs]
-            curve = validation.curve(fits, self.targets, near, wide)
-            return Choice(candidate, curve.lam, curve)
-        # Each fold selects for itself. Features picked on all rows would look better than they are.
-        selection_lam, strengths = self._select_in_folds()
+    def tune(
+        self, learner: Learner, targets: Targets, near: float | None = None, wide: bool = False
+    ) -> Choice:
+        """The λ with the least held-out error on these targets."""
+        curve = self.validation.curve(self.validation.fitters(learner.prepare), targets, near, wide)
+        return Choice(learner, curve.lam, curve, targets)
+
+    def _tune_selected(
+        self,
+        learner: SelectThenLearn,
+        fold_fits: list[LinearQ],
+        targets: Targets,
+        near: float,
+        wide: bool,
+    ) -> Choice:
+        """The same for λ and the threshold together."""
         choices, seen = [], []
         for threshold in THRESHOLDS:
-            columns = [strong_features(fold, threshold) for fold in strengths]
+            columns = [strong_features(q, threshold) for q in fold_fits]
             if (sizes := [len(kept) for kept in columns]) not in seen:
                 seen.append(sizes)
-                folds = zip(validation.designs, columns, strict=True)
-                fits = [ActionFits(designs, candidate, kept) for designs, kept in folds]
-                curve = validation.curve(fits, self.targets, near, wide)
-                choices.append(Choice(candidate, curve.lam, curve, selection_lam, threshold))
+                folds = zip(self.validation.designs, columns, strict=True)
+                fitters = [loosened(replace(learner, columns=kept).prepare(x)) for x, kept in folds]
+                curve = self.validation.curve(fitters, targets, near, wide)
                 near = curve.lam
+                choices.append(Choice(replace(learner, threshold=threshold), near, curve, targets))
         return min(choices, key=lambda choice: choice.error)
 
-    def _select_in_folds(self) -> tuple[float, list[Array]]:
-        if self._selection is None:
-            self._selectors = self._selectors or list(map(JointGroupFit, self.validation.designs))
-            lam = self.validation.curve(self._selectors, self.targets, self._selection_lam).lam
-            folds = zip(self._selectors, self.validation.training(self.targets), strict=True)
-            self._selection = lam, [selector.strengths(y, lam) for selector, y in folds]
-            self._selection_lam = lam
-        return self._selection
+    def _selected_on_all_rows(self, choice: Choice) -> Choice:
+        if not isinstance(learner := choice.learner, SelectThenLearn):
+            return choice
+        fitter = loosened(JointGroupFitter(self.batch.designs))
+        q = loose_fit(fitter, choice.targets, learner.selection_lam)
+        columns = strong_features(q, learner.threshold)
+        return replace(choice, learner=replace(learner, columns=columns))
 
     def run(self, choice: Choice, draft: bool = False) -> FQIResult:
-        """Fitted Q iteration from zero. The result's `q` takes all features."""
-        batch, candidate = self.batch, choice.candidate
-        tasks, columns = batch.tasks, np.arange(batch.n_features)
-        if choice.threshold:
-            strengths = JointGroupFit(batch.designs).strengths(self.targets, choice.selection_lam)
-            columns = strong_features(strengths, choice.threshold)
-            tasks = [task.select(columns) for task in tasks]
-        fitted = FittedQ(
-            tasks,
-            candidate.regression,
-            discount=batch.discounts,
-            n_actions=batch.n_actions,
-            clip=self.clip,
-            **candidate.options,
-        )
+        """Fitted Q iteration from zero."""
+        batch, fitter = self.batch, choice.learner.prepare(self.batch.designs)
 
         def iterate(limit: int, start: FQIResult | None = None) -> FQIResult:
-            text, before = f"fitting {candidate.name}", start.iterations if start else 0
-            return fitted.run(
+            text, before = f"fitting {choice.learner.title}", start.iterations if start else 0
+            return run_fqi(
+                batch,
+                fitter,
                 choice.lam,
                 max_iterations=limit - before,
                 start=start.q if start else None,
@@ -186,8 +189,7 @@ class Search:
         result = iterate(DRAFT_ITERATIONS if draft else iteration_limit(batch.discounts.max()))
         if not draft and _is_closing_in(result):
             result = _joined(result, iterate(MAX_ITERATIONS, result))
-        q = replace(result.q, support=columns[result.q.support], n_features=batch.n_features)
-        return replace(result, q=q)
+        return result
 
     def run_stable(self, choice: Choice, draft: bool = False) -> tuple[Choice, FQIResult]:
         """One step's error cannot see divergence, so raise λ a few times if the run diverges."""

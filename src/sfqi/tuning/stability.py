@@ -4,15 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sfqi.learners.registry import learners
+from sfqi.learners.select_then_learn import JointGroupFitter, SelectThenLearn, strong_features
 from sfqi.regression.arrays import Array
 from sfqi.rl.batch import Batch, Clip
 from sfqi.rl.transitions import Transitions
-from sfqi.tuning.fits import ActionFits, Candidate, JointGroupFit, strong_features
 from sfqi.tuning.folds import sampling_units
 from sfqi.tuning.learn import Learned
-from sfqi.tuning.validation import N_FOLDS
+from sfqi.tuning.validation import N_FOLDS, loose_fit, loosened
 
-SPARSE_METHODS = ("lasso", "gl", "sgl", "gl_fl", "gl_then_fl")
+SPARSE_METHODS = [name for name, learner in learners().items() if learner.sparse]
 RESAMPLES = 20
 
 
@@ -30,10 +31,10 @@ def keep_rates(
     noise's correlations do. A method that does not select keeps what it has in every resample.
     """
     batch = Batch(tasks, discount, len(learned.q.biases), clip)
-    if learned.method not in SPARSE_METHODS:
+    learner = learned.learner
+    if not (learner and learner.sparse):
         return np.isin(np.arange(batch.n_features), learned.q.support).astype(float)
-    targets, settings = batch.bellman_targets(learned.q), learned.settings
-    candidate = Candidate(learned.method, settings["shared_mean"])
+    targets = batch.bellman_targets(learned.q)
     units = [sampling_units(task, N_FOLDS) for task in batch.tasks]
     rng, counts = np.random.default_rng(seed), np.zeros(batch.n_features)
     for _ in range(RESAMPLES):
@@ -45,10 +46,11 @@ def keep_rates(
             ]
             for whole in (batch.designs, targets)
         )
-        if candidate.selects:
-            strengths = JointGroupFit(designs).strengths(values, settings["selection_lam"] / 2**0.5)
-            counts[strong_features(strengths, settings["threshold"])] += 1
+        if isinstance(learner, SelectThenLearn):
+            fitter = loosened(JointGroupFitter(designs))
+            q = loose_fit(fitter, values, learner.selection_lam / 2**0.5)
+            counts[strong_features(q, learner.threshold)] += 1
         else:
-            weights, _ = ActionFits(designs, candidate).solve(values, learned.lam / 2**0.5)
-            counts += weights.any(axis=(0, 1))
+            q = loose_fit(loosened(learner.prepare(designs)), values, learned.lam / 2**0.5)
+            counts += q.weights.any(axis=(0, 2))
     return counts / RESAMPLES

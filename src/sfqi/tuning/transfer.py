@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
+from sfqi.learners.registry import resolve
 from sfqi.regression.arrays import Array
+from sfqi.rl.batch import Batch
 from sfqi.rl.fqi import FQIResult
 from sfqi.rl.linear_q import LinearQ
-from sfqi.tuning.fits import Candidate
 from sfqi.tuning.search import Choice, Search
 
-OWN = (Candidate("ridge"), Candidate("lasso"))
+OWN = (resolve("ridge"), resolve("lasso"))
 CONFIDENCE = 0.95
 
 
@@ -24,7 +25,7 @@ def judge_transfer(search: Search, shared: Choice) -> list[dict[str, Any]]:
     """
     assert shared.curve is not None
     validation = search.validation
-    curves = [search.tune(candidate).curve for candidate in OWN]
+    curves = [search.tune(learner, shared.targets).curve for learner in OWN]
     own_squares = np.vstack([curve.squares for curve in curves if curve])
     verdicts = []
     for task in range(len(search.batch.tasks)):
@@ -58,9 +59,8 @@ def _best_on_other_rows(squares: Array, units: Array) -> Array:
 def own_fit(search: Search, task: int) -> tuple[Choice, FQIResult]:
     """The better of ridge and Lasso on one task's rows alone."""
     batch = search.batch
-    alone = Search(
-        [batch.tasks[task]], batch.discounts[task], batch.n_actions, search.clip, search.seed
-    )
+    own = Batch([batch.tasks[task]], batch.discounts[task], batch.n_actions, batch.clip)
+    alone = Search(own, search.seed)
     return alone.run_stable(alone.choose(OWN)[0])
 
 
@@ -68,13 +68,13 @@ def fall_back(
     search: Search, result: FQIResult, verdicts: list[dict[str, Any]]
 ) -> tuple[FQIResult, list[dict[str, Any]]]:
     """Give each task that sharing hurt its own fit, unless that one diverges."""
-    weights, biases, verdicts = result.q.weights.copy(), result.q.biases.copy(), list(verdicts)
+    parts, verdicts = [result.q.take([task]) for task in range(len(verdicts))], list(verdicts)
     hurt = [task for task, row in enumerate(verdicts) if row["verdict"] == "hurt"]
     for done, task in enumerate(hurt):
         search.progress("refitting the tasks that sharing hurt", done, len(hurt))
         choice, own = own_fit(search, task)
         if own.status != "diverged":
-            weights[:, :, task], biases[:, task] = own.q.weights[:, :, 0], own.q.biases[:, 0]
-            settings = {"own_method": choice.candidate.method, "own_lam": choice.lam}
+            parts[task] = own.q
+            settings = {"own_method": choice.learner.name, "own_lam": choice.lam}
             verdicts[task] = {**verdicts[task], "fell_back": True, **settings}
-    return replace(result, q=LinearQ.from_weights(weights, biases, result.q.known)), verdicts
+    return replace(result, q=LinearQ.join(parts)), verdicts

@@ -5,16 +5,17 @@ targets, and a flat Q has the least noisy ones. With the same targets for all, t
 and what differs is the distance to the true Bellman backup.
 """
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from sfqi.regression.arrays import Array
-from sfqi.rl.batch import Batch
-from sfqi.rl.fqi import Targets
-from sfqi.tuning.fits import ActionFits, JointGroupFit
+from sfqi.regression.solution import ConvergenceWarning
+from sfqi.rl.batch import Batch, Designs, Targets, flatten
+from sfqi.rl.fitter import Fitter
 from sfqi.tuning.folds import assign_folds, sampling_units
 
 N_FOLDS = 5
@@ -27,6 +28,22 @@ EXACT = 1e-7
 # The path ends after this many values of λ in a row that fail to cut the error by MIN_GAIN.
 PATIENCE = 2
 MIN_GAIN = 1e-4
+# These fits are only compared with each other, which needs less accuracy than the final one.
+TOLERANCE = 3e-3
+MAX_ITERATIONS = 1000
+
+
+def loosened(fitter: Fitter) -> Fitter:
+    fitter.restart(TOLERANCE, MAX_ITERATIONS)
+    return fitter
+
+
+def loose_fit(fitter: Fitter, targets: Targets, lam: float) -> Any:
+    """The Q of a `loosened` fitter."""
+    with warnings.catch_warnings():
+        # A loose fit can only lose the comparison. The final fit is the one that is certified.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return fitter.fit(targets, lam)
 
 
 @dataclass(frozen=True)
@@ -66,7 +83,7 @@ class CrossValidation:
         labels = [np.zeros((3, 0), dtype=np.intp)]
         for fold in range(N_FOLDS):
             held = [[f[r] == fold for f, r in zip(folds, a, strict=True)] for a in batch.rows]
-            if sum(part.shape[1] for part in labels) < ENOUGH_ROWS and _flat(held).any():
+            if sum(part.shape[1] for part in labels) < ENOUGH_ROWS and flatten(held).any():
                 labels += [
                     np.array(np.broadcast_arrays(task, fold, units[task][rows]))[:, mask]
                     for action, masks in zip(batch.rows, held, strict=True)
@@ -75,6 +92,10 @@ class CrossValidation:
                 self._held.append(held)
         self.task, self.fold, self.unit = np.hstack(labels)
         self.designs, self._test_designs = self.training(batch.designs), self._split(batch.designs)
+
+    def fitters(self, prepare: Callable[[Designs], Fitter]) -> list[Fitter]:
+        """One for each fold's training rows."""
+        return [loosened(prepare(designs)) for designs in self.designs]
 
     def training(self, values: list[list[Any]]) -> list[list[list[Any]]]:
         """Each fold's training part of the designs or the targets."""
@@ -91,7 +112,7 @@ class CrossValidation:
 
     def curve(
         self,
-        fits: Sequence[ActionFits | JointGroupFit],
+        fits: Sequence[Fitter],
         targets: Targets,
         near: float | None = None,
         wide: bool = False,
@@ -102,7 +123,7 @@ class CrossValidation:
         `wide` goes on to some larger values, which are cheap, for a curve that is worth showing.
         """
         training = self.training(targets)
-        truth = np.concatenate([_flat(fold) for fold in self._split(targets)])
+        truth = np.concatenate([flatten(fold) for fold in self._split(targets)])
         top = max(fit.largest_lam(y) for fit, y in zip(fits, training, strict=True)) / STEP or 1.0
         squares: dict[float, Array] = {}
 
@@ -124,13 +145,12 @@ class CrossValidation:
             walk(start * STEP, STEP, 3 if wide else 1)
         return _curve(squares)
 
-    def _predict(
-        self, fits: Sequence[ActionFits | JointGroupFit], training: list[Targets], lam: float
-    ) -> Array:
+    def _predict(self, fits: Sequence[Fitter], training: list[Targets], lam: float) -> Array:
         predictions = []
         for fit, targets, designs in zip(fits, training, self._test_designs, strict=True):
-            for action in zip(designs, *fit.solve(targets, lam), strict=True):
-                predictions += [x @ w + b for x, w, b in zip(*action, strict=True)]
+            q = loose_fit(fit, targets, lam)
+            for action, tasks in enumerate(designs):
+                predictions += [q.values(task, x)[:, action] for task, x in enumerate(tasks)]
         return np.concatenate(predictions)
 
     def standard_error(self, values: Array, rows: Array | slice = slice(None)) -> tuple[float, int]:
@@ -146,7 +166,3 @@ class CrossValidation:
 def _curve(squares: dict[float, Array]) -> Curve:
     lams = sorted(squares, reverse=True)
     return Curve(np.array(lams), np.array([squares[lam] for lam in lams]))
-
-
-def _flat(values: list[list[Array]]) -> Array:
-    return np.concatenate([value for action in values for value in action])

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
+from sfqi import fitted_q_iteration
 from sfqi.domains.blackjack.exact import START, hit_stay_mdp, optimal_q, optimal_return
 from sfqi.domains.blackjack.game import EVALUATION, Blackjack
 from sfqi.domains.blackjack.judge import BlackjackJudge
 from sfqi.domains.blackjack.online import TABULAR, BlackjackLanes
 from sfqi.domains.blackjack.rules import DOUBLE, HIT, N_STATES, STAY, Rules, task_rules
 from sfqi.rl.baselines.online import OnlineLearner
-from sfqi.rl.fqi import fitted_q_iteration
 from sfqi.rl.linear_q import LinearQ
 
 HUGE_SHOE = Rules(decks=100)

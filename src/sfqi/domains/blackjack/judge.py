@@ -16,7 +16,7 @@ from scipy import sparse
 from sfqi.domains.blackjack.exact import optimal_q
 from sfqi.domains.blackjack.game import EVALUATION, Blackjack
 from sfqi.domains.blackjack.rules import DOUBLE, N_STATES
-from sfqi.rl.linear_q import LinearQ
+from sfqi.rl.q_function import QFunction
 
 
 class HouseEdge(NamedTuple):
@@ -38,7 +38,7 @@ class BlackjackJudge:
         if min(shoes[-1] for shoes in self._shoes) == 0:
             raise ValueError(f"n_hands={n_hands} is too few for a standard error: it is one shoe")
 
-    def house_edge(self, q: LinearQ) -> HouseEdge:
+    def house_edge(self, q: QFunction) -> HouseEdge:
         """The edge against the greedy policy of `q`."""
         if self.game.counts_cards:
             return self._score(q.act(task, *inputs) for task, inputs in enumerate(self._inputs))

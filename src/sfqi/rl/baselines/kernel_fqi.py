@@ -1,10 +1,14 @@
 """Kernel fitted Q iteration (thesis §3.3)."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
-from sfqi.rl.baselines.greedy import greedy_next
+from sfqi.rl.batch import Batch, Targets, flatten
+from sfqi.rl.iteration import iterate
+from sfqi.rl.linear_q import LinearQ
 from sfqi.rl.transitions import Transitions
 
 Kernel = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -35,14 +39,19 @@ def kernel_fqi(
     Each iteration is a kernel ridge regression per action, α = (K + λI)⁻¹ y, on Bellman targets
     whose next-state values are clipped to `bounds`. The features must be dense.
     """
+    gram = kernel(task.features, task.features)
+    on_kernel = replace(
+        task, features=gram, next_features=kernel(task.next_features, task.features)
+    )
+    batch = Batch([on_kernel], discount, n_actions, (bounds[0], bounds[1]))
     same_action = np.equal.outer(task.actions, task.actions)
-    gram = kernel(task.features, task.features) * same_action
-    smoother = np.linalg.inv(gram + lam * np.eye(len(gram)))
-    next_kernel = kernel(task.next_features, task.features)
-    taken = np.eye(n_actions)[task.actions]
-    coefficients = np.zeros_like(taken)
-    for _ in range(iterations):
-        q = next_kernel @ coefficients
-        targets = task.rewards + discount * (greedy_next(task, q) * np.clip(q, *bounds)).sum(axis=1)
-        coefficients = taken * (smoother @ targets)[:, None]
-    return coefficients
+    smoother = np.linalg.inv(gram * same_action + lam * np.eye(len(gram)))[:, flatten(batch.rows)]
+    taken = np.eye(n_actions)[:, task.actions, None]
+    everything, biases = np.arange(len(task)), np.zeros(batch.known.shape)
+
+    def fit(targets: Targets) -> LinearQ:
+        coefficients = taken * (smoother @ flatten(targets))[:, None]
+        return LinearQ(everything, coefficients, biases, batch.known, len(task))
+
+    *_, last = islice(iterate(batch, fit), iterations)
+    return last.q.coefficients[:, :, 0].T

@@ -1,10 +1,13 @@
 """Policy iteration with Lasso-TD as its evaluation (thesis §3.3)."""
 
+from itertools import islice
+
 import numpy as np
 
 from sfqi.regression.problem import prepare
 from sfqi.rl.baselines.greedy import greedy_next
-from sfqi.rl.batch import Batch
+from sfqi.rl.batch import Batch, Targets
+from sfqi.rl.iteration import iterate
 from sfqi.rl.linear_q import LinearQ
 
 
@@ -25,30 +28,22 @@ def lasso_td(
     regressions = [prepare(designs, "lasso", intercept=True) for designs in batch.designs]
     tasks, q = batch.tasks, batch.zero_q()
     enough = tol * max(np.abs(task.rewards).max() for task in tasks)
-    next_q = [np.zeros((len(task), batch.n_actions)) for task in tasks]
-    policies = list(map(greedy_next, tasks, next_q))
+
+    def fit(targets: Targets) -> LinearQ:
+        pairs = zip(regressions, targets, strict=True)
+        solutions = [regression.solve(y, lam, tol=solver_tol) for regression, y in pairs]
+        return LinearQ.stack(solutions, np.zeros(batch.known.shape), batch.known)
+
+    def improve(q: LinearQ) -> list[np.ndarray]:
+        return [greedy_next(task, q.values(t, task.next_features)) for t, task in enumerate(tasks)]
+
+    policy = improve(q)
     for _ in range(max_policies):
-        previous = np.array(np.inf)
-        for _ in range(max_iterations):
-            targets = [
-                task.rewards + discount * (policy * np.clip(values, *bounds)).sum(axis=1)
-                for task, discount, policy, values, bounds in zip(
-                    tasks, batch.discounts, policies, next_q, batch.bounds, strict=True
-                )
-            ]
-            if np.abs(np.concatenate(targets) - previous).max() <= enough:
+        for step in islice(iterate(batch, fit, q, policy=policy), max_iterations):
+            if step.change <= enough:
                 break
-            previous = np.concatenate(targets)
-            solutions = [
-                regression.solve(list(map(np.take, targets, rows)), lam, tol=solver_tol)
-                for regression, rows in zip(regressions, batch.rows, strict=True)
-            ]
-            q = LinearQ.stack(solutions, np.zeros(batch.known.shape), batch.known)
-            next_q = [
-                np.nan_to_num(q.values(index, task.next_features), neginf=0)
-                for index, task in enumerate(tasks)
-            ]
-        policies, earlier = list(map(greedy_next, tasks, next_q)), policies
-        if all(map(np.array_equal, policies, earlier)):
+        q, earlier = step.q, policy
+        policy = improve(q)
+        if all(map(np.array_equal, policy, earlier)):
             break
     return q

@@ -1,0 +1,35 @@
+"""The regression step of fitted Q iteration: from Bellman targets to a Q function."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from sfqi.regression.solution import Solution
+from sfqi.rl.batch import Targets
+from sfqi.rl.q_function import QFunction
+
+
+class Fitter(ABC):
+    """A regression, prepared for fixed designs and fitted to one set of targets after another.
+
+    Attributes:
+        solutions: The certified regressions behind the last fit, if it has any.
+        plateau: How many times λ can fall from `largest_lam` before the error must respond.
+    """
+
+    solutions: Sequence[Solution] = ()
+    plateau: float = 1.0
+
+    @abstractmethod
+    def fit(self, targets: Targets, lam: float | None) -> QFunction:
+        """`targets[a][t]` belongs to the rows of `designs[a][t]`."""
+
+    def restart(self, tol: float, max_iterations: int | None = None) -> None:  # noqa: B027
+        """Forget the earlier fits, and solve the coming ones to this accuracy."""
+
+    def largest_lam(self, targets: Targets) -> float:
+        """A λ that leaves little or nothing of the weights. The search for λ starts there."""
+        raise ValueError("this method does not say where a search for lam starts: give lam")
+
+    def lambda_max(self, targets: Targets) -> float:
+        """The least λ that zeroes all weights."""
+        return self.largest_lam(targets)

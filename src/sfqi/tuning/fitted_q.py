@@ -1,0 +1,123 @@
+"""Fitted Q iteration with a given method and λ."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from sfqi.learners.linear import BIASES, Linear
+from sfqi.learners.registry import resolve
+from sfqi.learners.select_then_learn import SelectThenLearn
+from sfqi.regression.arrays import as_count
+from sfqi.regression.solution import ConvergenceWarning
+from sfqi.rl.batch import Batch, Clip
+from sfqi.rl.fqi import FQIResult, run_fqi
+from sfqi.rl.iteration import iterate
+from sfqi.rl.q_function import QFunction
+from sfqi.rl.transitions import Transitions
+from sfqi.tuning.search import Search
+
+RUN_OPTIONS = {"max_iterations", "tol", "solver_tol", "start", "callback", "policy"}
+
+
+class FittedQ:
+    """A batch and its regressions, prepared once for runs at many λ.
+
+    Args:
+        tasks: One `Transitions` per task, with the same features and actions.
+        method: A name such as "gl", a scikit-learn regressor, a `Learner`, a `Penalty`, a function
+            `(designs, intercept=..., **options)` that returns an object like `Regression`, or
+            "module:Name" for one of these. "gl_then_fl" selects its features by cross-validation.
+        discount: γ, for all tasks or for each.
+        n_actions: By default, as many as the masks or the logs show.
+        bias: For linear methods. "intercept" fits one; "mean" is the thesis's, the mean of the
+            targets with the features left uncentred; "none" has no bias.
+        clip: True clips next-state values to what the rewards allow; or give (low, high).
+        options: The method's own, such as `mix`, `shared_mean`, or `pooled` for a regressor.
+    """
+
+    def __init__(
+        self,
+        tasks: Sequence[Transitions],
+        method: Any = "gl",
+        *,
+        discount: float | ArrayLike,
+        n_actions: int | None = None,
+        bias: str = "intercept",
+        clip: Clip = True,
+        **options: Any,
+    ) -> None:
+        if bias not in BIASES:
+            raise ValueError(f"bias must be one of {', '.join(BIASES)}, not {bias!r}")
+        learner = resolve(method, **options)
+        self.batch = Batch(tasks, discount, n_actions, clip)
+        if isinstance(learner, SelectThenLearn) and learner.columns is None:
+            learner = Search(self.batch).choose([learner])[0].learner
+        if isinstance(learner, Linear) and bias != "intercept":
+            learner = replace(learner, bias=bias)
+        self.learner, self._fitter = learner, learner.prepare(self.batch.designs)
+
+    def run(
+        self,
+        lam: float | None = None,
+        *,
+        max_iterations: int = 1000,
+        tol: float = 1e-6,
+        solver_tol: float = 1e-6,
+        start: QFunction | None = None,
+        callback: Callable[[int, float], object] | None = None,
+        policy: QFunction | None = None,
+    ) -> FQIResult:
+        """Iterate from `start`, or from zero, until no target moves by `tol` of the largest.
+
+        With a `policy`, this is fitted Q evaluation of its greedy actions. `callback` receives
+        each iteration's number and change. The outcome is in the result's `status`: unlike
+        `fitted_q_iteration`, this does not warn about it.
+        """
+        return run_fqi(
+            self.batch,
+            self._fitter,
+            lam,
+            max_iterations=max_iterations,
+            tol=tol,
+            solver_tol=solver_tol,
+            start=start,
+            callback=callback,
+            policy=None if policy is None else self.batch.greedy_policy(policy),
+        )
+
+    def stages(
+        self, horizon: int, lam: float | None = None, *, solver_tol: float = 1e-6
+    ) -> list[QFunction]:
+        """The Q of each step of episodes that last `horizon` steps, from the first to the last."""
+        self._fitter.restart(solver_tol)
+        steps = iterate(self.batch, lambda targets: self._fitter.fit(targets, lam))
+        return [step.q for step in islice(steps, as_count(horizon, "horizon"))][::-1]
+
+    def lambda_max(self, q: QFunction | None = None) -> float:
+        """The least λ that zeroes all weights for the targets of `q`; by default, the first."""
+        return self._fitter.lambda_max(self.batch.bellman_targets(q or self.batch.zero_q()))
+
+
+def fitted_q_iteration(
+    tasks: Sequence[Transitions],
+    method: Any = "gl",
+    lam: float | None = None,
+    *,
+    discount: float | ArrayLike,
+    **options: Any,
+) -> FQIResult:
+    """Run once, and warn on divergence. `FittedQ` and `FittedQ.run` list the options."""
+    run_options = {name: options.pop(name) for name in options.keys() & RUN_OPTIONS}
+    result = FittedQ(tasks, method, discount=discount, **options).run(lam, **run_options)
+    if result.status == "diverged":
+        warnings.warn(
+            "fitted Q iteration diverges: its values grow without bound unless they are clipped. "
+            "Raise lam, lower the discount or change the features.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+    return result
