@@ -148,12 +148,12 @@ def test_bad_settings_are_named(arguments, cause):
         learn(sparse_tasks(), discount=0.5, **arguments)
 
 
-def test_a_slow_run_gets_more_iterations():
+def test_a_run_that_is_slower_than_its_discount_still_settles():
     # The regression extrapolates, so values settle at the rate 0.9 × 1.09 and not at γ = 0.9.
     task = Transitions([[0.0], [1.0]], [0, 0], [0, 1], [[0.0], [1.09]])
     fit = learn([task], "ols", discount=0.9, clip=False)
     assert fit.result.converged
-    assert len(fit.result.changes) == fit.result.iterations > 200
+    assert len(fit.result.changes) == fit.result.iterations
     assert fit.q.weights.item() == pytest.approx(1 / (1 - 0.9 * 1.09), rel=0.01)
 
 

@@ -107,11 +107,13 @@ class Batch:
     ) -> Targets:
         """r + γ × the next state's value."""
         parts = zip(self.tasks, self.discounts, self.next_values(q, clip, policy), strict=True)
-        return self.split([task.rewards + discount * values for task, discount, values in parts])
-
-    def split(self, columns: Sequence[Array]) -> Targets:
-        """From one number for each row of each task."""
+        columns = [task.rewards + discount * values for task, discount, values in parts]
         return [[y[rows] for y, rows in zip(columns, action, strict=True)] for action in self.rows]
+
+    def unflatten(self, targets: Array) -> Targets:
+        lengths = [len(rows) for action in self.rows for rows in action]
+        pieces = iter(np.split(targets, np.cumsum(lengths)))
+        return [[next(pieces) for _ in action] for action in self.rows]
 
 
 def flatten(targets: Targets) -> Array:

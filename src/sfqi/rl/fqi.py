@@ -5,24 +5,30 @@ from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
 from itertools import islice
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
-from sfqi.regression.arrays import as_count, as_number
+from sfqi.regression.arrays import Array, as_count, as_number
 from sfqi.regression.solution import Solution
+from sfqi.regression.solvers.anderson import Anderson
 from sfqi.rl.batch import Batch, Policy
 from sfqi.rl.fitter import Fitter
 from sfqi.rl.iteration import Step, iterate
 from sfqi.rl.q_function import QFunction
 
 Status = Literal["converged", "max_iterations", "diverged"]
+StopOn = Literal["error", "change"]
 # Unclipped iterations that tell divergence from a harmless overshoot of the bounds.
 PROBE_ITERATIONS = 12
 # Targets this many times the largest reward have diverged beyond doubt.
 BLOW_UP = 1e12
-# A forest's iterates never settle. Its run ends after this many changes with no new least.
-PATIENCE = 10
+# With γ = 1 nothing bounds the error, and episodes are taken to last this many steps.
+UNDISCOUNTED_HORIZON = 1000
+# A run that has come no closer in five horizons, or in this many iterations, is cycling or noisy.
+MOST_PATIENCE = 500
+# The past steps that an extrapolation combines.
+MEMORY = 10
 
 
 @dataclass(frozen=True)
@@ -58,39 +64,71 @@ def run_fqi(
     start: QFunction | None = None,
     callback: Callable[[int, float], object] | None = None,
     policy: Policy | None = None,
+    stop_on: StopOn = "error",
+    plain_iterations: int = 100,
 ) -> FQIResult:
-    """`FittedQ.run` describes the arguments."""
-    as_number(tol, "tol")
+    """`FittedQ.run` describes the arguments. Extrapolation begins after `plain_iterations`."""
+    if stop_on not in get_args(StopOn):
+        raise ValueError(f"stop_on must be error or change, not {stop_on!r}")
+    bounds_error = as_number(tol, "tol") > 0 and stop_on == "error"
+    enough = tol / horizon(batch) if bounds_error else tol
+    ceiling = BLOW_UP * max(np.abs(task.rewards).max() for task in batch.tasks) or np.inf
     fitter.restart(solver_tol)
     steps = partial(iterate, batch, lambda targets: fitter.fit(targets, lam), policy=policy)
-    ceiling = BLOW_UP * max(np.abs(task.rewards).max() for task in batch.tasks) or np.inf
     changes: list[float] = []
-    max_gap = 0.0
+    max_gap, extrapolation = 0.0, _Extrapolation()
     status: Status = "max_iterations"
-    for step in islice(steps(start), as_count(max_iterations, "max_iterations")):
+    limit = as_count(max_iterations, "max_iterations")
+    for step in islice(steps(start, extrapolate=extrapolation), limit):
         changes.append(step.change)
         solutions = list(fitter.solutions)
         max_gap = max([max_gap, *(solution.gap for solution in solutions)])
         if callback:
             callback(len(changes), step.change)
-        if step.size > ceiling:
-            status = "diverged"
-        elif step.change <= tol * step.size:
-            status = "converged"
-        if status != "max_iterations" or (not solutions and _has_stalled(batch, changes)):
+        if not extrapolation.is_on or step.change <= min(changes[plain_iterations:]):
+            kept = step.q, solutions  # An extrapolation that misses is not the result.
+        if step.size > ceiling or step.change <= enough * step.size:
+            status = "diverged" if step.size > ceiling else "converged"
             break
-    suspect = status != "diverged" and _has_escaped(batch, step.q, status, policy)
-    if suspect and _speeds_up(steps(step.q, clip=False)):
+        # Only exact regressions give a map that is smooth enough to extrapolate.
+        waited = changes[plain_iterations:] if solutions else changes
+        if bounds_error and _has_stalled(batch, waited):
+            break
+        # Extrapolating a run that diverges would find a fixed point that repels it.
+        if bounds_error and solutions and waited and max(changes[-5:]) < max(changes[-10:-5]):
+            extrapolation.is_on = True
+    q, solutions = (step.q, solutions) if status == "converged" else kept
+    suspect = status != "diverged" and _has_escaped(batch, q, status, policy)
+    if suspect and _speeds_up(steps(q, clip=False)):
         status = "diverged"
-    return FQIResult(
-        step.q, status, len(changes), changes, max_gap <= solver_tol, max_gap, solutions
-    )
+    return FQIResult(q, status, len(changes), changes, max_gap <= solver_tol, max_gap, solutions)
+
+
+def horizon(batch: Batch) -> float:
+    """1 / (1 − γ). An iterate of a γ-contraction is within this many last changes of the limit."""
+    return max(1 / (1 - gamma) if gamma < 1 else UNDISCOUNTED_HORIZON for gamma in batch.discounts)
+
+
+class _Extrapolation:
+    """Anderson acceleration of the targets, once it is switched on."""
+
+    is_on = False
+    anderson: Anderson | None = None
+
+    def __call__(self, old: Array, new: Array) -> Array | None:
+        if not self.is_on:
+            return None
+        self.anderson = self.anderson or Anderson(len(old), MEMORY)
+        return self.anderson.advance(old, new - old)
 
 
 def _has_stalled(batch: Batch, changes: list[float]) -> bool:
-    """Whether the start is forgotten, to 1%, and only the regression's own noise is left."""
-    forgotten = min(batch.discounts.max(), 0.99) ** len(changes) <= 0.01
-    return bool(forgotten and np.argmin(changes) < len(changes) - PATIENCE)
+    """Whether the latest iterations gained less than half of what a γ-contraction would."""
+    patience = int(np.clip(5 * horizon(batch), 20, MOST_PATIENCE))
+    if len(changes) <= patience or len(changes) % 10:
+        return False
+    expected = (1 + batch.discounts.max() ** patience) / 2
+    return min(changes[-patience:]) > expected * min(changes[:-patience])
 
 
 def _has_escaped(batch: Batch, q: QFunction, status: Status, policy: Policy | None) -> bool:

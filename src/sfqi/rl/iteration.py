@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sfqi.regression.arrays import Array
 from sfqi.rl.batch import Batch, Policy, Targets, flatten
 from sfqi.rl.q_function import QFunction
 
@@ -29,8 +30,12 @@ def iterate(
     *,
     policy: Policy | None = None,
     clip: bool = True,
+    extrapolate: Callable[[Array, Array], Array | None] = lambda old, new: None,
 ) -> Iterator[Step]:
-    """Iterate for ever, from `start` or from zero. The caller decides when to stop."""
+    """Iterate for ever, from `start` or from zero. The caller decides when to stop.
+
+    `extrapolate` sees the flattened targets before and after each step, and may replace the latter.
+    """
     targets = batch.bellman_targets(start or batch.zero_q(), clip, policy)
     old = flatten(targets)
     while True:
@@ -38,4 +43,5 @@ def iterate(
         targets = batch.bellman_targets(q, clip, policy)
         new = flatten(targets)
         yield Step(q, targets, float(np.abs(new - old).max()), float(np.abs(new).max()))
-        old = new
+        ahead = extrapolate(old, new)
+        old, targets = (new, targets) if ahead is None else (ahead, batch.unflatten(ahead))

@@ -14,13 +14,13 @@ from sfqi.learners.select_then_learn import SelectThenLearn
 from sfqi.regression.arrays import as_count
 from sfqi.regression.solution import ConvergenceWarning
 from sfqi.rl.batch import Batch, Clip
-from sfqi.rl.fqi import FQIResult, run_fqi
+from sfqi.rl.fqi import FQIResult, StopOn, run_fqi
 from sfqi.rl.iteration import iterate
 from sfqi.rl.q_function import QFunction
 from sfqi.rl.transitions import Transitions
 from sfqi.tuning.search import Search
 
-RUN_OPTIONS = {"max_iterations", "tol", "solver_tol", "start", "callback", "policy"}
+RUN_OPTIONS = {"max_iterations", "tol", "solver_tol", "start", "callback", "policy", "stop_on"}
 
 
 class FittedQ:
@@ -70,8 +70,13 @@ class FittedQ:
         start: QFunction | None = None,
         callback: Callable[[int, float], object] | None = None,
         policy: QFunction | None = None,
+        stop_on: StopOn = "error",
     ) -> FQIResult:
-        """Iterate from `start`, or from zero, until no target moves by `tol` of the largest.
+        """Iterate from `start`, or from zero, until the error is within `tol` of the largest value.
+
+        The error is taken as the last change of a target, divided by 1 − γ. After 100 iterations
+        the targets are extrapolated, and a run that has stopped coming closer ends early.
+        `stop_on="change"` does neither, and compares the change itself with `tol`.
 
         With a `policy`, this is fitted Q evaluation of its greedy actions. `callback` receives
         each iteration's number and change. The outcome is in the result's `status`: unlike
@@ -87,6 +92,7 @@ class FittedQ:
             start=start,
             callback=callback,
             policy=None if policy is None else self.batch.greedy_policy(policy),
+            stop_on=stop_on,
         )
 
     def stages(

@@ -24,9 +24,14 @@ FINALISTS = 4
 # The first targets come from a run at this share of the largest λ.
 MIDDLING = 0.1
 # The runs that only supply targets stop early.
-DRAFT_ITERATIONS, MAX_ITERATIONS = 30, 1000
-DRAFT: dict[str, Any] = {"tol": 1e-2, "solver_tol": 1e-3}
-FINAL: dict[str, Any] = {"tol": 1e-4, "solver_tol": 1e-5}
+DRAFT: dict[str, Any] = {"max_iterations": 30, "tol": 1e-2, "solver_tol": 1e-3, "stop_on": "change"}
+FINAL: dict[str, Any] = {
+    "max_iterations": 20_000,
+    "tol": 1e-4,
+    "solver_tol": 1e-5,
+    "plain_iterations": 10,
+}
+USUAL_ITERATIONS = 100  # for the progress bar
 # Multiples of λ to try when a run diverges. Bounded values still give a usable policy, often a
 # better one than a much larger λ does, so only unbounded ones justify the later steps.
 RETREATS = (1.4, 2.0, 4.0, 16.0, 64.0)
@@ -44,30 +49,6 @@ class Choice:
     @property
     def error(self) -> float:
         return self.curve.error if self.curve else np.inf
-
-
-def iteration_limit(discount: float) -> int:
-    """Twice as many iterations as a γ-contraction needs. A run that takes more may be cycling."""
-    needed = np.log(FINAL["tol"]) / np.log(np.clip(discount, 0.9, 0.999))
-    return min(int(2 * needed), MAX_ITERATIONS)
-
-
-def _is_closing_in(result: FQIResult) -> bool:
-    """Whether an unfinished run is slow rather than cycling, and so worth more iterations."""
-    if result.status != "max_iterations" or not 4 <= result.iterations < MAX_ITERATIONS:
-        return False
-    *_, earlier, latest = np.array_split(result.changes, 4)
-    return latest.max() < 0.7 * earlier.max()
-
-
-def _joined(first: FQIResult, rest: FQIResult) -> FQIResult:
-    return replace(
-        rest,
-        iterations=first.iterations + rest.iterations,
-        changes=first.changes + rest.changes,
-        solver_converged=first.solver_converged and rest.solver_converged,
-        max_gap=max(first.max_gap, rest.max_gap),
-    )
 
 
 class FoldSelection:
@@ -172,24 +153,15 @@ class Search:
 
     def run(self, choice: Choice, draft: bool = False) -> FQIResult:
         """Fitted Q iteration from zero."""
-        batch, fitter = self.batch, choice.learner.prepare(self.batch.designs)
-
-        def iterate(limit: int, start: FQIResult | None = None) -> FQIResult:
-            text, before = f"fitting {choice.learner.title}", start.iterations if start else 0
-            return run_fqi(
-                batch,
-                fitter,
-                choice.lam,
-                max_iterations=limit - before,
-                start=start.q if start else None,
-                callback=lambda done, _: self.progress(text, before + done, limit),
-                **(DRAFT if draft else FINAL),
-            )
-
-        result = iterate(DRAFT_ITERATIONS if draft else iteration_limit(batch.discounts.max()))
-        if not draft and _is_closing_in(result):
-            result = _joined(result, iterate(MAX_ITERATIONS, result))
-        return result
+        text, stopping = f"fitting {choice.learner.title}", DRAFT if draft else FINAL
+        usual = min(stopping["max_iterations"], USUAL_ITERATIONS)
+        return run_fqi(
+            self.batch,
+            choice.learner.prepare(self.batch.designs),
+            choice.lam,
+            callback=lambda done, _: self.progress(text, done, max(usual, done)),
+            **stopping,
+        )
 
     def run_stable(self, choice: Choice, draft: bool = False) -> tuple[Choice, FQIResult]:
         """One step's error cannot see divergence, so raise λ a few times if the run diverges."""
