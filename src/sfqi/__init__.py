@@ -16,6 +16,7 @@ from sfqi.tuning.fitted_q import FittedQ, fitted_q_iteration
 
 # Imported on first use: most of these load pandas or scikit-learn, which a solve does not need.
 _LAZY = {
+    "audit": "replication.solver_audit",
     "MultiTaskRegressor": "regression.estimators",
     "MultiTaskRegressorCV": "regression.estimators",
     "learn": "tuning.learn",

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from sfqi.replication.experiments.beyond_tables import against_oracle
+from sfqi.replication.experiments.beyond import summarise
 
 
 def test_the_oracle_takes_one_lambda_for_all_seeds_and_ratios_are_paired(tmp_path):
@@ -18,6 +18,6 @@ def test_the_oracle_takes_one_lambda_for_all_seeds_and_ratios_are_paired(tmp_pat
     ]
     path = tmp_path / "scores.csv"
     pd.DataFrame(rows).assign(log_noise=2, n_features=24, status="converged").to_csv(path)
-    points, choices = against_oracle([path])
+    points, choices = summarise([path])
     assert [point["ratio"] for point in points] == pytest.approx([0.55, 0.5, 1])
     assert [choices[0][key] for key in ("ratio_low", "ratio_high")] == pytest.approx([1.1, 1.1])

@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sfqi.replication.experiments import baselines, blackjack, blackjack_tables
-from sfqi.replication.experiments.oracle import tune
+from sfqi.domains.chain_walk import ChainWalk
+from sfqi.replication.experiments import baselines, blackjack
+from sfqi.replication.oracle import tune
 from sfqi.replication.runner import write
 
 STOPPING = {"bias": "mean", "max_iterations": 5, "tol": 1e-3, "solver_tol": 1e-4}
@@ -26,7 +27,7 @@ def test_the_blackjack_tables(tmp_path):
     game = {"variant": "double", "share_edges": [0.85, 1.15], "decks": [6]}
     rows = blackjack.score_fits(game, 0, ["fl"], [1500], [0.1, 1.0], 1000, **STOPPING)
     write(tmp_path / "scores.csv", rows)
-    points, _, charts = blackjack_tables.summarise([tmp_path / "scores.csv"])
+    points, _, charts = blackjack.summarise([tmp_path / "scores.csv"])
     learned, optimal = points
     assert (learned["lam_share"], optimal["method"]) == (0.1, "optimal")
     assert optimal["house_edge"] < learned["house_edge"]
@@ -40,8 +41,10 @@ def test_the_blackjack_tables(tmp_path):
 
 @pytest.mark.parametrize("terminal_goal", [False, True])
 def test_the_exact_references_have_no_regret_on_the_chain_walk(terminal_goal):
-    fits = {"lams": [0.3], "kernel_widths": [1.0], "max_policies": 3, **STOPPING}
-    rows = baselines.score_chain_walk({"terminal_goal": terminal_goal}, 2, 120, [0], 0, **fits)
+    fits = {"methods": [], "lams": [0.3], "kernel_widths": [1.0], "max_policies": 3, **STOPPING}
+    rows = baselines.score_chain_walk(
+        ChainWalk(terminal_goal=terminal_goal), 2, 120, [0], 0, **fits
+    )
     regrets = {row["method"]: row["loss"] for row in rows}
     exact = [regrets.pop(method) for method in ("policy_iteration", "q_iteration")]
     np.testing.assert_allclose(exact, 0, atol=1e-6)

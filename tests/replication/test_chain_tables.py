@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from sfqi.replication.experiments.chain_tables import summarise
+from sfqi.replication.experiments.chain_walk import summarise
 from sfqi.replication.statistics import mean_interval
 
 

@@ -3,14 +3,17 @@
 import json
 import os
 import platform
-import resource
 import shutil
 import subprocess
-import sys
+import time
 from datetime import UTC, datetime
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
+
+from sfqi.replication.runner import USAGE, usage
 
 PACKAGES = {"sfqi", "numpy", "scipy", "numba", "cvxpy", "clarabel", "scs", "pandas"}
 PACKAGES |= {"matplotlib", "snakemake", "scikit-learn"}
@@ -22,12 +25,13 @@ def _output(*command: str) -> str:
     return subprocess.run(command, capture_output=True, text=True).stdout.strip()
 
 
-def describe(config: dict[str, Any]) -> dict[str, Any]:
+def describe(config: dict[str, Any], project: Path) -> dict[str, Any]:
+    git = ("git", "-C", str(project))
     models = [line for line in _output("lscpu").splitlines() if line.startswith("Model name")]
     return {
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
-        "commit": _output("git", "rev-parse", "HEAD") or None,
-        "uncommitted": _output("git", "diff", "HEAD", "--name-only", "--", ":!reports").split(),
+        "commit": _output(*git, "rev-parse", "HEAD") or None,
+        "uncommitted": _output(*git, "diff", "HEAD", "--name-only", "--", ":!reports").split(),
         "python": platform.python_version(),
         "packages": dict(
             sorted((d.name, d.version) for d in distributions() if d.name.lower() in PACKAGES)
@@ -44,18 +48,31 @@ def describe(config: dict[str, Any]) -> dict[str, Any]:
 
 def save(run: dict[str, Any], outcome: str, path: Path) -> None:
     """Write the record, with the time and the memory that the run has used so far."""
-    jobs = resource.getrusage(resource.RUSAGE_CHILDREN)
-    usage = {
+    used, elapsed = usage(), datetime.now(UTC) - datetime.fromisoformat(run["started"])
+    totals = {
         "outcome": outcome,
-        "seconds": (datetime.now(UTC) - datetime.fromisoformat(run["started"])).total_seconds()
-        // 1,
-        "job_cpu_seconds": round(jobs.ru_utime + jobs.ru_stime),
-        "largest_job_mb": round(jobs.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)),
+        "seconds": elapsed.total_seconds() // 1,
+        "cpu_seconds": round(used["cpu_seconds"]),
+        "job_cpu_seconds": round(used["cpu_seconds"] - time.process_time()),
+        "largest_job_mb": used["peak_mb"],
     }
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(usage | run, indent=1) + "\n")
+    path.write_text(json.dumps(totals | run, indent=1) + "\n")
 
 
 def made_during(run: dict[str, Any], file: Path) -> bool:
     started = datetime.fromisoformat(run["started"]).timestamp()
     return file.exists() and file.stat().st_mtime >= started
+
+
+def resources(logs: Path) -> pd.DataFrame:
+    """Each rule's CPU time and peak memory, from the last line of its jobs' logs."""
+    endings = (log.read_text("utf-8", "replace").rpartition(USAGE) for log in logs.rglob("*.log"))
+    jobs = pd.DataFrame(json.loads(text) for _, found, text in endings if found and text[:1] == "{")
+    table = jobs.groupby("rule", as_index=False).agg(
+        jobs=("rule", "size"),
+        cpu_seconds=("cpu_seconds", "sum"),
+        longest_seconds=("cpu_seconds", "max"),
+        peak_mb=("peak_mb", "max"),
+    )
+    return table.sort_values("cpu_seconds", ascending=False).round(1)

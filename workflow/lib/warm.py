@@ -1,37 +1,40 @@
-"""Fork the chain walk's jobs from one process that has loaded the solvers.
+"""Fork jobs from one process that has imported their code and loaded the solvers.
 
-Importing NumPy, SciPy and Numba takes longer than most of those jobs, of which there are 1,500.
-Run as a script, this file hands one job to that process, or starts the runner itself if there is
-none, as on a cluster. The job is the same either way.
+That takes longer than most jobs, of which there are thousands. `submit.py` is the other end.
 """
 
+import contextlib
+import gc
 import json
 import os
+import select
 import socket
+import subprocess
 import sys
+import tempfile
+import traceback
+from functools import cache
 
-ADDRESS = "SFQI_WARM_SOCKET"
-RUNNER = "sfqi.replication.runner"
+from submit import FOLDER
 
 
 class Server:
     """Snakemake's end: it lasts until `stop`, or until Snakemake dies."""
 
-    def __init__(self) -> None:
-        import subprocess
-        import tempfile
-
+    def __init__(self, python_path: str) -> None:
         self.folder = tempfile.TemporaryDirectory()
-        os.environ[ADDRESS] = os.path.join(self.folder.name, "socket")
+        os.environ[FOLDER] = self.folder.name
         threads = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
         with socket.socket(socket.AF_UNIX) as listener:
-            listener.bind(os.environ[ADDRESS])
+            # A socket's path may have only 108 bytes.
+            with contextlib.chdir(self.folder.name):
+                listener.bind("socket")
             listener.listen(1024)
             self.process = subprocess.Popen(
-                [sys.executable, __file__, "--serve", str(listener.fileno())],
+                [sys.executable, __file__, str(listener.fileno())],
                 stdin=subprocess.PIPE,
                 pass_fds=[listener.fileno()],
-                env=os.environ | threads | {"PYTHONPATH": "src"},
+                env=os.environ | threads | {"PYTHONPATH": python_path},
             )
 
     def stop(self) -> None:
@@ -40,17 +43,15 @@ class Server:
 
 
 def serve(listener: socket.socket) -> None:
-    import contextlib
-    import select
-
     # Snakemake holds the other end of the standard input.
     while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
-        from sfqi.replication.experiments import chain_walk
-
-        chain_walk.load_solvers()
         with listener.accept()[0] as connection:
+            # What fails here fails again in the job, which reports it.
+            with contextlib.suppress(Exception):
+                words = connection.makefile("rb").read().decode().split("\0")
+                load(json.loads(words[0])["function"])
             if os.fork() == 0:
-                run_job(connection)
+                run_job(connection, words)
         with contextlib.suppress(ChildProcessError):
             while os.waitpid(-1, os.WNOHANG)[0]:
                 pass
@@ -59,16 +60,40 @@ def serve(listener: socket.socket) -> None:
             pass
 
 
-def run_job(connection: socket.socket) -> None:
-    """Send back what the job prints as errors, and then a zero byte if it succeeded."""
-    import traceback
+@cache
+def load(function: str) -> None:
+    from sfqi.replication.runner import job_function
 
-    from sfqi.replication import runner
+    job_function(function)
+    if ".experiments." in function:
+        load_solvers()
+    # Otherwise a job's first collection would copy every page that holds an object.
+    gc.freeze()
 
-    os.dup2(connection.fileno(), sys.stderr.fileno())
+
+@cache
+def load_solvers() -> None:
+    """Load or compile the Numba kernels that most jobs use."""
+    import numpy as np
+
+    import sfqi
+
+    for penalty in ("lasso", "group", "trace"):
+        sfqi.solve([np.eye(2, 5000)] * 2, [np.ones(2)] * 2, penalty, 1)
+
+
+def run_job(connection: socket.socket, words: list[str]) -> None:
+    """Send back what the job prints, and then a zero byte if it succeeded."""
+    for stream in (sys.stdout, sys.stderr):
+        os.dup2(connection.fileno(), stream.fileno())
     try:
-        runner.main(json.loads(connection.makefile().readline()))
+        from sfqi.replication import runner
+
+        runner.main(words)
+        sys.stdout.flush()
         print("\0", end="", file=sys.stderr)
+    except SystemExit as message:
+        print(message, file=sys.stderr)
     except Exception:
         traceback.print_exc()
     finally:
@@ -76,19 +101,5 @@ def run_job(connection: socket.socket) -> None:
         os._exit(0)
 
 
-def submit(arguments: list[str]) -> None:
-    if ADDRESS not in os.environ:
-        os.execv(sys.executable, [sys.executable, "-m", RUNNER, *arguments])
-    with socket.socket(socket.AF_UNIX) as connection:
-        connection.connect(os.environ[ADDRESS])
-        connection.sendall(json.dumps(arguments).encode() + b"\n")
-        answer = connection.makefile("rb").read()
-    sys.stderr.buffer.write(answer.rstrip(b"\0"))
-    sys.exit(not answer.endswith(b"\0"))
-
-
 if __name__ == "__main__":
-    if sys.argv[1] == "--serve":
-        serve(socket.socket(fileno=int(sys.argv[2])))
-    else:
-        submit(sys.argv[1:])
+    serve(socket.socket(fileno=int(sys.argv[1])))

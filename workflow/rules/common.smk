@@ -1,115 +1,105 @@
-# The checked config, and what every stage uses to declare its jobs, tables and figures.
+# The checked config, the command that runs a job, and what happens around a run.
 
 import json
+import os
+import re
 import shlex
 import shutil
 import sys
 
+from pydantic_core import to_jsonable_python
 from snakemake.settings.types import DeploymentMethod
 
-sys.path.insert(0, str(Path(workflow.basedir, "workflow", "lib")))
+# A relative path lets a project move without rerunning its jobs.
+PROJECT = Path(os.path.relpath(workflow.basedir))
+# The working folder is where a config's `module:Name` is looked for.
+CODE = (PROJECT / "src", Path("."))
+sys.path[:0] = [str(folder.resolve()) for folder in (PROJECT / "workflow/lib", *CODE)]
+import messages
 import provenance
 import warm
 from fingerprint import fingerprint
-from settings import check, log_grid
+from sfqi.replication import catalogue, plan, runner
 
-SCALE = config["scale"]
-if SCALE in ("quick", "extended"):
+try:
+    CONFIG = catalogue.load(config)
+except ValueError as error:
+    raise WorkflowError(str(error)) from None
 
-    configfile: f"config/{SCALE}.yaml"
-
-
-check(config, Path("workflow/schemas/config.yaml"))
-RESULTS = f"results/{SCALE}"
-REPORTS = "reports" if SCALE == "paper" else f"reports/{SCALE}"
+NAME = CONFIG.run or CONFIG.scale
+RESULTS = Path("results", NAME)
+REPORTS = Path("reports") if NAME == "paper" else Path("reports", NAME)
 ENV = str(Path(workflow.basedir, "envs", "sfqi.yaml"))
 HAS_TEX = shutil.which("pdflatex") is not None
 FORMATS = ["pdf", "png", "pgf"] if HAS_TEX else ["pdf", "png"]
-THIS_RUN = provenance.describe(config)
-RECORD = Path(RESULTS, "runs", THIS_RUN["started"].replace(":", "") + ".json")
-
-# Under its default limit of 100 jobs a second, Snakemake 9.27 starts one more polling timer for
-# every finished job, and after some hundreds they take most of a core. No flag turns it off.
-LIMIT = getattr(workflow.scheduling_settings, "max_jobs_per_timespan", None)
-if LIMIT and (LIMIT.max_jobs, LIMIT.timespan) == (100, 1):
-    workflow.scheduling_settings.max_jobs_per_timespan = None
+THIS_RUN, SERVERS = {}, []
 
 USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
-PYTHON = f"PYTHONPATH=src {'python' if USES_CONDA else shlex.quote(sys.executable)}"
+PYTHON_PATH = os.pathsep.join(map(str, CODE))
+PYTHON = f"PYTHONPATH={shlex.quote(PYTHON_PATH)} "
+PYTHON += "python" if USES_CONDA else shlex.quote(sys.executable)
 RUN = (
-    f"{PYTHON} -m sfqi.replication.runner"
+    f"{PYTHON} -S {shlex.quote(str(PROJECT/ 'workflow/lib/submit.py'))}"
     " {params.call:q} --inputs {input:q} --outputs {output:q}"
     " 2> {log:q} || {{ tail -n 25 {log:q} >&2; false; }}"
 )
-RUN_WARM = RUN.replace("-m sfqi.replication.runner", "workflow/lib/warm.py")
-SERVERS = []
-
-# What the stages declare: figures, tables, and other files that the default target builds.
-FIGURES, TABLES, EXTRAS = [], [], []
 
 
 pathvars:
-    results=RESULTS,
-    logs=f"{RESULTS}/logs",
-    reports=REPORTS,
+    results=str(RESULTS),
+    logs=str(RESULTS / "logs"),
+    reports=str(REPORTS),
 
 
-wildcard_constraints:
-    method="[a-z_]+",
-    n_tasks=r"\d+",
-    log_noise=r"\d+",
-    seed=r"\d+",
+def call(rule, function, **settings):
+    """A job's `call` parameter, with a hash of all the code that it names as `module:name`.
 
-
-def job(function, settings=lambda wildcards: {}, package="sfqi.replication.experiments"):
-    """The `call` parameter of a rule. Snakemake reruns the job when it changes.
-
-    It names the function and its settings, and holds a hash of all the code that they import.
+    Snakemake reruns the job when this changes.
     """
-    home = f"{package}.{function}".rpartition(".")[0]
-
-    def call(wildcards):
-        values = settings(wildcards)
-        modules = [home, "sfqi.replication.runner"]
-        if function == "figures.render.render":
-            modules.append(f"sfqi.replication.figures.{values['name']}")
-        code = fingerprint(Path("src"), *modules)
-        return json.dumps({"function": f"{package}.{function}", "settings": values, "code": code})
-
-    return call
+    job = {"rule": rule, "function": function, "settings": settings}
+    job = to_jsonable_python(job, fallback=lambda code: f"{code.__module__}:{code.__name__}")
+    named = re.findall(r'"([\w.]+:\w+)"', json.dumps(job))
+    return json.dumps(job | {"code": fingerprint(CODE, "sfqi.replication.runner", *named)})
 
 
 def start_run():
-    provenance.save(THIS_RUN, "started", RECORD)
+    if NAME == "paper" and (changed := catalogue.changed_keys(CONFIG)):
+        logger.warning(messages.overwriting(changed))
+    if NAME != "paper":
+        runner.write(REPORTS / ".gitignore", "*\n")
+    if not (workflow.output_settings.verbose or workflow.output_settings.printshellcmds):
+        messages.show_progress(logger)
+    THIS_RUN.update(provenance.describe(CONFIG.model_dump(mode="json"), PROJECT))
+    provenance.save(THIS_RUN, "started", record())
+    # Under its default limit of 100 jobs a second, Snakemake 9.27 starts one more polling timer
+    # for every finished job, until they take most of a core. No flag lifts the limit.
+    limit = workflow.scheduling_settings.max_jobs_per_timespan
+    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None
     if sys.platform == "linux" and not (USES_CONDA or workflow.non_local_exec):
-        SERVERS.append(warm.Server())
+        SERVERS.append(warm.Server(PYTHON_PATH))
+
+
+def record():
+    return RESULTS / "runs" / f"{THIS_RUN['started'].replace(':', '')}.json"
 
 
 def end_run(outcome):
     for server in SERVERS:
         server.stop()
-    provenance.save(THIS_RUN, outcome, RECORD)
+    if THIS_RUN:
+        provenance.save(THIS_RUN, outcome, record())
 
 
-def seeds(most=None):
-    return range(min(config["seeds"], most or config["seeds"]))
-
-
-def table(name):
-    """Publish <results>/tables/NAME.csv."""
-    TABLES.append(name)
-
-
-def figure(name):
-    """Publish the table, draw it with figures/NAME.py, and make NAME a target."""
-    table(name)
-    FIGURES.append(name)
-
-
-def table_files(name):
-    # Asking for the copy in results/ makes a fresh clone recompute what reports/ already has.
-    return [f"<results>/tables/{name}.csv", f"<reports>/tables/{name}.csv"]
-
-
-def figure_files(name):
-    return [f"<reports>/figures/{name}.{extension}" for extension in FORMATS]
+def sum_up():
+    if not THIS_RUN:
+        return
+    if provenance.made_during(THIS_RUN, Path(rules.paper_source.output[0])):
+        shutil.copy(record(), REPORTS / "provenance.json")
+        runner.write(REPORTS / "tables/resources.csv", provenance.resources(RESULTS / "logs"))
+    files = [*REPORTS.glob("*.*"), *REPORTS.glob("*/*.*")]
+    made = [file for file in files if provenance.made_during(THIS_RUN, file)]
+    for line in messages.closing(REPORTS, made, CONFIG.scale):
+        print(line, file=sys.stderr)
+    if not HAS_TEX:
+        print("There is no pdflatex, so the PGF figures and replication.pdf were skipped.")

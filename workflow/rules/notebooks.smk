@@ -1,15 +1,20 @@
 # The notebooks, executed into pages.
 
-NOTEBOOKS = expand(
-    "<results>/notebooks/{name}.html",
-    name=sorted(path.stem for path in Path("workflow/notebooks").glob("*.ipynb")),
-)
-EXTRAS.extend(NOTEBOOKS)
+NOTEBOOK_FOLDER = PROJECT / "workflow/notebooks"
+NOTEBOOKS = [
+    f"<results>/notebooks/{path.stem}.html" for path in sorted(NOTEBOOK_FOLDER.glob("*.ipynb"))
+]
+
+
+def notebook_code(wildcards):
+    """A hash of the modules that a notebook imports."""
+    text = (NOTEBOOK_FOLDER / f"{wildcards.name}.ipynb").read_text("utf-8")
+    return fingerprint(CODE, *re.findall(r"(?:from|import) (sfqi[\w.]*)", text))
 
 
 rule execute_notebook:
     input:
-        "workflow/notebooks/{name}.ipynb",
+        NOTEBOOK_FOLDER / "{name}.ipynb",
     output:
         "<results>/notebooks/{name}.html",
     log:
@@ -17,7 +22,7 @@ rule execute_notebook:
     conda:
         ENV
     params:
-        call=job("notebooks.execute"),
+        call=lambda _: call("execute_notebook", "sfqi.replication.notebooks:execute"),
         code=notebook_code,
     shell:
         RUN

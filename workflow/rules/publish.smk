@@ -1,5 +1,22 @@
 # What reaches reports/: the tables, the figures drawn from them, and the paper.
 
+DRAWING, TEMPLATES = PROJECT / "src/sfqi/replication/figures", PROJECT / "workflow/report"
+DRAWN = [name for name in TABLE_RULES if (DRAWING / f"{name}.py").exists()]
+FIGURES = [name for name in DRAWN if name in TABLES]
+
+
+def figure_files(name):
+    return [f"<reports>/figures/{name}.{extension}" for extension in FORMATS]
+
+
+def with_caption(path, name):
+    """The PNG goes into Snakemake's report."""
+    if not path.endswith(".png"):
+        return path
+    caption = (TEMPLATES / f"captions/{name}.rst").resolve()
+    caption = str(caption) if caption.exists() else None
+    return report(path, caption=caption, category="Figures", labels={"figure": name})
+
 
 rule publish_table:
     input:
@@ -14,59 +31,48 @@ rule publish_table:
         "(cp {input:q} {log:q}.csv && mv {log:q}.csv {output:q}) 2> {log:q}"
 
 
-for name in FIGURES:
+for name in DRAWN:
 
     rule:
         name:
             f"draw_{name}"
         input:
             f"<reports>/tables/{name}.csv",
-            "src/sfqi/replication/figures/matplotlibrc",
+            DRAWING / "matplotlibrc",
         output:
-            [
-                (
-                    report(
-                        path,
-                        caption=f"../report/captions/{name}.rst",
-                        category="Figures",
-                        labels={"figure": name},
-                    )
-                    if path.endswith(".png")
-                    else path
-                )
-                for path in figure_files(name)
-            ],
+            [with_caption(path, name) for path in figure_files(name)],
         log:
             f"<logs>/figures/{name}.log",
         conda:
             ENV
         params:
-            call=job(
-                "figures.render.render",
-                lambda w, name=name: dict(name=name, formats=FORMATS),
-                package="sfqi.replication",
+            call=lambda _, name=name: call(
+                f"draw_{name}",
+                "sfqi.replication.figures.render:render",
+                draw=f"sfqi.replication.figures.{name}:draw",
+                formats=FORMATS,
             ),
         shell:
             RUN
 
 
-for name in TABLES:
+for name in TABLE_RULES:
     if not workflow.is_rule(name):
 
         rule:
             name:
                 name
             input:
-                table_files(name),
-                figure_files(name) if name in FIGURES else [],
+                published(plan.tables(name)),
+                figure_files(name) if name in DRAWN else [],
 
 
 rule paper_source:
     input:
-        "workflow/report/replication.tex",
-        sorted(Path("workflow/report/sections").glob("*.tex")),
+        TEMPLATES / "replication.tex",
+        sorted(TEMPLATES.glob("sections/*.tex")),
         expand("<reports>/tables/{name}.csv", name=TABLES),
-        sorted(Path("reports/outside").glob("*.csv")),
+        sorted(PROJECT.glob("reports/outside/*.csv")),
         "<results>/audit.passed",
     output:
         "<results>/replication.tex",
@@ -75,7 +81,7 @@ rule paper_source:
     conda:
         ENV
     params:
-        call=job("report.write_source", lambda w: dict(config=config), package="sfqi.replication"),
+        call=lambda _: call("paper_source", "sfqi.replication.report:write_source", config=CONFIG),
     shell:
         RUN
 
@@ -91,32 +97,32 @@ rule paper:
     conda:
         ENV
     params:
-        call=job("report.typeset", package="sfqi.replication"),
+        call=lambda _: call("paper", "sfqi.replication.report:typeset"),
     shell:
         RUN
 
 
 rule verify:
     input:
-        expand("<results>/tables/{name}.csv", name=config["verify"]["tables"] or TABLES),
+        expand("<results>/tables/{name}.csv", name=CONFIG.verify.tables or TABLES),
     log:
         "<logs>/verify.log",
     conda:
         ENV
     params:
         python=PYTHON,
-        committed=f"{REPORTS}/tables",
-        absolute=config["verify"]["absolute"],
-        relative=config["verify"]["relative"],
+        committed=str(REPORTS / "tables"),
+        absolute=CONFIG.verify.absolute,
+        relative=CONFIG.verify.relative,
     shell:
         "{params.python} -m sfqi.replication.verify {input:q} --committed {params.committed:q}"
         " --absolute {params.absolute} --relative {params.relative} 2>&1 | tee {log:q}"
 
 
 EVERYTHING = [
-    *map(table_files, TABLES),
+    published(plan.tables(*TABLES)),
     *map(figure_files, FIGURES),
-    *EXTRAS,
+    NOTEBOOKS,
     rules.paper_source.output,
     rules.paper.output if HAS_TEX else [],
 ]

@@ -27,7 +27,9 @@ def chain_walk(n_tasks: int, log_noise: float, seed: int) -> list[sfqi.Transitio
 def from_fqi(seed: int, iterations: int) -> Problem:
     """The regression that GL-FQI poses for one action of the chain walk, after some iterations."""
     fqi = sfqi.FittedQ(chain_walk(3, 1, seed), "gl", discount=0.9, bias="mean")
-    q = fqi.run(0.05 * fqi.lambda_max(), max_iterations=iterations, solver_tol=1e-10).q
+    q = fqi.run(
+        0.05 * fqi.lambda_max(), max_iterations=iterations, solver_tol=1e-10, stop_on="change"
+    ).q
     action = seed % 2
     return fqi.batch.designs[action], [y - y.mean() for y in fqi.batch.bellman_targets(q)[action]]
 

@@ -1,6 +1,7 @@
 """Redraw figures from their tables, without running anything else."""
 
 import argparse
+import pkgutil
 import shutil
 from pathlib import Path
 
@@ -21,7 +22,8 @@ def main() -> None:
         parser.error(f"no figure {', '.join(sorted(unknown))}; there are {', '.join(known)}")
     formats = ["pdf", "png", "pgf"] if shutil.which("pdflatex") else ["pdf", "png"]
     for name in arguments.figures or known:
-        files = render([arguments.reports / f"tables/{name}.csv"], name, formats)
+        draw = pkgutil.resolve_name(f"sfqi.replication.figures.{name}:draw")
+        files = render([arguments.reports / f"tables/{name}.csv"], draw, formats)
         for extension, file in zip(formats, files, strict=True):
             write(arguments.reports / f"figures/{name}.{extension}", file)
         print(f"{arguments.reports}/figures/{name}: {', '.join(formats)}")

@@ -1,22 +1,23 @@
 """Run one job: call a function, and write what it returns without ever leaving half a file."""
 
 import argparse
-import csv
 import gc
 import io
 import json
 import os
-from importlib import import_module
+import pkgutil
+import resource
+import sys
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from pydantic import ConfigDict, validate_call
 
-
-def _cell(value: object) -> object:
-    if not isinstance(value, float | np.floating):
-        return value
-    return "" if np.isnan(value) else f"{value:.10g}"
+USAGE = "usage: "
 
 
 def encode(value: Any, suffix: str) -> bytes:
@@ -27,15 +28,7 @@ def encode(value: Any, suffix: str) -> bytes:
         arrays = io.BytesIO()
         np.savez(arrays, **value)
         return arrays.getvalue()
-    if hasattr(value, "columns"):
-        columns, rows = list(value.columns), value.to_dict("records")
-    else:
-        columns, rows = list(dict.fromkeys(name for row in value for name in row)), value
-    text = io.StringIO()
-    writer = csv.DictWriter(text, columns, lineterminator="\n")
-    writer.writeheader()
-    writer.writerows({name: _cell(cell) for name, cell in row.items()} for row in rows)
-    return text.getvalue().encode()
+    return pd.DataFrame(value).to_csv(index=False, float_format="%.10g").encode()
 
 
 def write(path: Path, value: Any) -> None:
@@ -45,18 +38,35 @@ def write(path: Path, value: Any) -> None:
     os.replace(partial, path)
 
 
+@cache
+def job_function(name: str) -> Callable[..., Any]:
+    """The function, made to turn its arguments from JSON into the types that it declares."""
+    checked = validate_call(config=ConfigDict(arbitrary_types_allowed=True))
+    return checked(pkgutil.resolve_name(name))
+
+
+def usage() -> dict[str, float]:
+    """What this process and its finished children have used."""
+    both = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+    unit = 1e6 if sys.platform == "darwin" else 1e3
+    return {
+        "cpu_seconds": round(sum(each.ru_utime + each.ru_stime for each in both), 3),
+        "peak_mb": round(max(each.ru_maxrss for each in both) / unit),
+    }
+
+
 def main(words: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("call", type=json.loads, help="the function and its settings, as JSON")
+    parser.add_argument("call", type=json.loads, help="the rule, function and settings, as JSON")
     parser.add_argument("--inputs", type=Path, nargs="*")
     parser.add_argument("--outputs", type=Path, nargs="+", required=True)
     arguments = parser.parse_args(words)
-    module, name = arguments.call["function"].rsplit(".", 1)
-    inputs = {"inputs": arguments.inputs} if arguments.inputs else {}
-    result = getattr(import_module(module), name)(**inputs, **arguments.call["settings"])
+    call, inputs = arguments.call, {"inputs": arguments.inputs} if arguments.inputs else {}
+    result = job_function(call["function"])(**inputs, **call["settings"])
     values = result if isinstance(result, tuple) else (result,)
     for path, value in zip(arguments.outputs, values, strict=True):
         write(path, value)
+    print(f"\n{USAGE}{json.dumps({'rule': call['rule'], **usage()})}", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -8,10 +8,26 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pydantic import NonNegativeFloat
+
+from sfqi.replication.settings import Settings
 
 # These measure the machine. So does the verdict on this claim.
 TIMINGS = {"fig_solvers", "iteration_times", "auto_times"}
 TIMED_CLAIM = 10
+
+
+class Verify(Settings):
+    """`snakemake verify` accepts a number within absolute + relative × its committed size."""
+
+    key = "verify"
+
+    absolute: NonNegativeFloat = 0.001
+    """The absolute tolerance."""
+    relative: NonNegativeFloat = 0.01
+    """The relative tolerance."""
+    tables: list[str] = []
+    """The tables to compare. None listed means all."""
 
 
 def differences(

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sfqi.replication.claims.solvers import IDENTITIES
-from sfqi.replication.experiments.claims import sensitivity, verdicts
+from sfqi.replication.claims.judging import verdicts
+from sfqi.replication.experiments import chain_walk, rates, sensitivity, solvers, synthetic
+from sfqi.replication.experiments.solvers import IDENTITIES
 from sfqi.replication.theorems import SWEEPS, THEOREMS
 
+CLAIMS = [*chain_walk.CLAIMS, *synthetic.CLAIMS, *solvers.CLAIMS, *rates.CLAIMS]
 NOISE = [2, 4, 6, 8, 10]
 REGRESSIONS = ["ridge", "lasso", "group", "trace"]
 VARIANTS = {variant: claim for claim in IDENTITIES for variant in IDENTITIES[claim]}
@@ -67,7 +69,11 @@ def judge(tmp_path):
     def run(edit=lambda table: table, **formulas):
         for name in WORLD:
             edit(made_up(name, formulas.get(name))).to_csv(tmp_path / f"{name}.csv", index=False)
-        return pd.DataFrame(verdicts(list(tmp_path.iterdir()))[0]).set_index("claim")
+        return (
+            pd.DataFrame(verdicts(list(tmp_path.iterdir()), CLAIMS)[0])
+            .set_index("claim")
+            .sort_index()
+        )
 
     return run
 
@@ -142,7 +148,7 @@ def test_sensitivity_judges_each_setting_apart(tmp_path):
         made_up("fig_6_4_seeds").assign(setting="reference", rotated=True),
     ]
     pd.concat(parts).to_csv(tmp_path / "seeds.csv")
-    table = pd.DataFrame(sensitivity([tmp_path / "seeds.csv"]))
+    table = pd.DataFrame(sensitivity.judge([tmp_path / "seeds.csv"]))
     assert table.groupby("setting", sort=False).verdict.agg(list).to_dict() == {
         "reference": ["supported"] * 4,
         "other": ["not supported", "supported", "inconclusive", "inconclusive"],

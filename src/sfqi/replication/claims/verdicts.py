@@ -5,11 +5,23 @@ from dataclasses import dataclass
 from math import inf, isnan, nan
 
 import pandas as pd
+from pydantic import ImportString
 
 from sfqi.replication.statistics import mean_interval
 
 SUPPORTED, INCONCLUSIVE, NOT_SUPPORTED = "supported", "inconclusive", "not supported"
 STRENGTH = {NOT_SUPPORTED: 0, INCONCLUSIVE: 1, SUPPORTED: 2}
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A statement of the sources. `test` takes the published `tables` and returns its parts."""
+
+    number: int
+    source: str
+    statement: str
+    test: ImportString
+    tables: list[str]
 
 
 @dataclass(frozen=True)

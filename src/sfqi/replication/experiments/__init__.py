@@ -1,1 +1,1 @@
-"""The functions that the rules call, one module a stage."""
+"""One module an experiment: its settings, its jobs, its tables and its claims."""

@@ -4,22 +4,64 @@ import warnings
 from collections.abc import Callable, Iterator
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 import sfqi
-from sfqi.regression.penalties import NORMS, PENALTIES
+from sfqi.regression.penalties import PENALTIES
 from sfqi.regression.thesis.catalogue import SOLVERS
+from sfqi.replication.plan import Rule, Target, gather, tables
 from sfqi.replication.problems import PROBLEMS, Problem
 from sfqi.replication.reference import Reference
+from sfqi.replication.settings import (
+    Config,
+    Count,
+    Positive,
+    Settings,
+    Several,
+)
+from sfqi.replication.solver_audit import audit_lam
 
 # On the relative objective error.
 FAST_TOLERANCE, THESIS_TOLERANCE = 1e-6, 1e-5
 # How far rounding may put the reported objective, or the bound that the gap gives, from the truth.
 ROUNDING = 1e-8
+
+
+class Audit(Settings):
+    """Every penalty, option and solver against CVXPY."""
+
+    key = "audit"
+    quick = {
+        "max_seeds": 1,
+        "problems": ["wide", "ragged", "ill_conditioned", "fqi_late"],
+        "shares": [0.1],
+    }
+    extended = {"max_seeds": 10}
+
+    max_seeds: Count = 2
+    """Seeds of each problem."""
+    problems: Several[Literal[*PROBLEMS]] = list(PROBLEMS)  # type: ignore[valid-type]
+    """The kinds of problem."""
+    shares: Several[Positive] = [0.5, 0.1, 0.01, 0.001]
+    """The values of λ, as shares of λ_max."""
+    thesis_shares: Several[Positive] = [0.5, 0.1, 0.01]
+    """Those of them at which the thesis's algorithms run too."""
+
+
+def rules(config: Config) -> list[Rule | Target]:
+    setup, table = config[Audit], tables("audit")
+    cases = setup.model_dump(exclude={"max_seeds"})
+    cases["seeds"] = list(config.seed_range(setup.max_seeds))
+    return [
+        Rule("audit_cases", audit, table, shared=cases),
+        # The gate follows publishing, so that the table survives a failure.
+        gather("audit_gate", gate, [*table, f"<reports>/{table[0]}"], "audit.passed"),
+        Target("audit", [*table, "audit.passed"]),
+    ]
 
 
 def audit(
@@ -36,8 +78,7 @@ def audit(
         for share, (penalty, variant, options) in product(shares, formulations(problem, seed)):
             if penalty == "none" and share != shares[0]:
                 continue
-            # Ridge has no λ_max of its own, so it borrows the group penalty's.
-            lam = share * sfqi.lambda_max(*problem, penalty if penalty in NORMS else "group")
+            lam = audit_lam(problem, penalty, share)
             reference = Reference(designs, targets, penalty, lam, **options)
             solvers = ["auto"]
             if variant == "plain" and share in thesis_shares:

@@ -1,14 +1,97 @@
-"""The blackjack job: fit one seed's batches at every λ, and score the policies."""
+"""The talk's blackjack: the house edge against the size of the batch, and strategy charts."""
 
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
 import numpy as np
+import pandas as pd
+from pydantic import (
+    Field,
+)
 
-from sfqi.domains.blackjack.exact import optimal_q
+from sfqi.domains.blackjack.exact import START, optimal_q
 from sfqi.domains.blackjack.game import Blackjack
 from sfqi.domains.blackjack.judge import BlackjackJudge, HouseEdge
-from sfqi.domains.blackjack.rules import N_STATES, task_rules
-from sfqi.rl.fqi import FittedQ
+from sfqi.domains.blackjack.rules import (
+    N_STATES,
+    SOFT,
+    STATE_HAND,
+    STATE_UP_CARD,
+    TOTAL,
+    task_rules,
+)
+from sfqi.replication.oracle import tune
+from sfqi.replication.plan import Rule, combinations, gather, tables
+from sfqi.replication.settings import (
+    Config,
+    Count,
+    Iteration,
+    LogGrid,
+    Method,
+    Positive,
+    Several,
+)
+from sfqi.replication.statistics import read_all
+from sfqi.tuning.fitted_q import FittedQ
+
+POINT = ["variant", "method", "episodes"]
+
+
+class Casino(Iteration):
+    """Blackjack, and FQI on it, in every experiment that uses them."""
+
+    key = "blackjack"
+    quick = {
+        "decks": [6],
+        "episodes": [200, 1000],
+        "lam_shares": {"low": 0.03, "high": 0.15, "count": 2},
+        "evaluation_hands": 2000,
+    }
+    extended = {"episodes": [500, 1000, 2000, 5000, 20000], "max_seeds": 20}
+
+    decks: Several[Annotated[int, Field(ge=2, le=100)]] = [2, 4, 6, 8]
+    """Each size of shoe has eight tasks, one for each dealer's rule."""
+    tie_payoff: Annotated[float, Field(ge=-1, le=1)] = 0
+    """-1 makes a tie lose the stake."""
+    reshuffle_at: Annotated[float, Field(ge=0.2, le=1)] = 0.25
+    """The share of the shoe that is left when it is reshuffled."""
+    share_edges: Annotated[list[Positive], Field(min_length=2, max_length=2)] = [0.85, 1.15]
+    """With double, a feature marks a rank's share of the unseen cards below or above these."""
+    methods: Several[Method] = ["lasso", "gl", "fl"]
+    """Names of methods."""
+    episodes: Several[Count] = [500, 1000, 2000, 5000]
+    """Episodes a task."""
+    max_seeds: Count = 5
+    """Seeds of each variant."""
+    lam_shares: LogGrid = LogGrid(low=0.001, high=1, count=7)
+    """The values of λ, as shares of the first iteration's λ_max."""
+    evaluation_hands: Annotated[int, Field(ge=1000)] = 16000
+    """Hands that score a policy, for each task and seed."""
+    tol: Positive = 1e-3
+    """FQI stops sooner once the targets move by less."""
+
+    def game(self, variant: str) -> dict[str, Any]:
+        """The arguments of `make_game`."""
+        return {"variant": variant} | self.pick(
+            "decks", "tie_payoff", "reshuffle_at", "share_edges"
+        )
+
+
+def rules(config: Config) -> list[Rule]:
+    casino = config[Casino]
+    cells = combinations(variant=["hit_stay", "double"], seed=config.seed_range(casino.max_seeds))
+    fits = Rule(
+        "blackjack_fit",
+        score_fits,
+        "blackjack/{variant}_seed{seed}.csv",
+        [cell | {"game": casino.game(cell["variant"])} for cell in cells],
+        casino.pick("methods", "episodes", "evaluation_hands", "bias")
+        | casino.stopping
+        | {"lam_shares": casino.lam_shares.values},
+        labels=["variant"],
+    )
+    outputs = tables("fig_blackjack", "fig_blackjack_seeds", "fig_strategy")
+    return [fits, gather("blackjack_table", summarise, fits.files(), outputs)]
 
 
 def make_game(variant: str, share_edges: list[float], **rules: Any) -> Blackjack:
@@ -70,3 +153,43 @@ def score_fits(
                     }
                 )
     return rows
+
+
+def summarise(inputs: list[Path]) -> tuple[list[dict[str, Any]], pd.DataFrame, pd.DataFrame]:
+    """One row per plotted point, one per point and seed, and one per cell of the charts."""
+    points, chosen_runs = [], []
+    for point, runs in read_all(inputs).groupby(POINT):
+        summary, chosen = tune(runs, "house_edge", "lam_share")
+        points.append(
+            {
+                **dict(zip(POINT, point, strict=True)),
+                **summary,
+                # Each seed is scored on hands of its own.
+                "standard_error": np.linalg.norm(chosen["standard_error"]) / len(chosen),
+                "fqi_unconverged": int(chosen["unconverged"].sum()),
+                "uncertified_runs": int(runs["uncertified"].sum()),
+            }
+        )
+        chosen_runs.append(chosen)
+    best = pd.concat(chosen_runs)
+    return (
+        points,
+        best[[*POINT, "seed", "lam_share", "house_edge", "standard_error"]],
+        _charts(best),
+    )
+
+
+def _charts(runs: pd.DataFrame) -> pd.DataFrame:
+    """The first seed's strategies from the largest batch, in the variant with doubling."""
+    runs = runs.query("variant == 'double' and seed == seed.min() and episodes == episodes.max()")
+    strategies = runs.set_index("method")["strategy"].map(list)
+    cells = pd.DataFrame(
+        {"soft": SOFT[STATE_HAND] == 1, "total": TOTAL[STATE_HAND], "up_card": STATE_UP_CARD + 1}
+    )
+    charts = [
+        cells.assign(method=method, episodes=runs["episodes"].max(), action=actions)
+        .assign(optimal_action=strategies["optimal"])
+        .loc[START > 0]  # two cards cannot make a hard 21
+        for method, actions in strategies.items()
+    ]
+    return pd.concat(charts)

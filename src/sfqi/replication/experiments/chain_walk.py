@@ -1,33 +1,168 @@
-"""The chain walk's jobs (§6.2, §6.4): draw a batch, then fit and score it at every λ."""
+"""The chain walk (§6.2, §6.4): Figures 6.1 and 6.4, and claims 1, 2, 5 and 6."""
 
 from dataclasses import asdict
-from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+import pandas as pd
+from pydantic import (
+    Field,
+)
 
 from sfqi.domains.chain_walk import ChainFeatures, ChainJudge, ChainSample, ChainWalk
 from sfqi.regression.arrays import Array
-from sfqi.regression.problem import solve
-from sfqi.rl.fqi import FittedQ
+from sfqi.replication.claims.grids import (
+    at,
+    change,
+    grid,
+    largest,
+    levels,
+    per_seed,
+    smallest,
+)
+from sfqi.replication.claims.verdicts import Claim, Part, mean_test
+from sfqi.replication.oracle import choose
+from sfqi.replication.plan import Rule, combinations, tables
+from sfqi.replication.settings import (
+    Config,
+    Count,
+    Iteration,
+    LogGrid,
+    Method,
+    Settings,
+    Several,
+    Share,
+)
+from sfqi.replication.statistics import mean_interval, read_all
+from sfqi.tuning.fitted_q import FittedQ
+
+LogNoise = Annotated[int, Field(ge=0, le=12)]
+# A rotation takes 8 d² bytes.
+RotatedLogNoise = Annotated[int, Field(ge=0, le=9)]
+POINT = ["method", "n_tasks", "log_noise", "n_features"]
+PER_SEED = [*POINT, "seed", "lam", "regret", "relative_regret"]
+# A change in regret under this share of the random policy's counts as none.
+NEGLIGIBLE = 0.05
+FLAT_TASKS = 7
 
 
-@cache
-def load_solvers() -> None:
-    """Load or compile the Numba kernels, so that processes forked later need not."""
-    wide = np.eye(2, 5000)
-    for penalty in ("lasso", "group"):
-        solve([wide] * 2, [np.ones(2)] * 2, penalty, 1)
+class Walk(Iteration):
+    """The chain walk, and FQI on it, in every experiment that uses them."""
+
+    key = "chain_walk"
+    quick = {"max_iterations": 15}
+
+    n_rows: Annotated[int, Field(ge=2)] = 30
+    """Transitions a task."""
+    step: Annotated[float, Field(ge=0.1, le=2)] = 1.0
+    """The length of a step."""
+    discount: Share = 0.9
+    """γ."""
+    terminal_goal: bool = False
+    """Whether the walk ends at the goal."""
+    horizon: Count = 50
+    """The steps over which regret is summed."""
+
+    @property
+    def domain(self) -> ChainWalk:
+        return ChainWalk(self.step, self.discount, self.terminal_goal, self.horizon)
 
 
-def draw_batch(walk: dict[str, Any], n_tasks: int, n_rows: int, seed: int) -> dict[str, Array]:
+class Plain(Settings):
+    """Figure 6.1: regret against the number of noise features."""
+
+    key = "fig_6_1"
+    quick = {"n_tasks": [3, 10], "log_noise": [2, 6], "lams": {"low": 0.01, "high": 3, "count": 4}}
+
+    methods: Several[Method] = ["lasso", "gl"]
+    """Names of methods, or `module:Name` for your own."""
+    n_tasks: Several[Count] = [3, 5, 7, 10]
+    """The values of T."""
+    log_noise: Several[LogNoise] = [2, 4, 6, 8, 10, 11]
+    """There are round(eᵏ) noise features for each k."""
+    lams: LogGrid = LogGrid(low=0.001, high=10, count=7)
+    """The oracle picks λ among these."""
+
+
+class ManyTasks(Settings):
+    n_tasks: list[Count] = [100, 200]
+    """Further values of T, which cost far more."""
+    log_noise: Several[RotatedLogNoise] = [2, 4, 6]
+    """Their values of k."""
+    lams: LogGrid = LogGrid(low=0.001, high=10, count=5)
+    """Their values of λ."""
+    max_seeds: Count = 3
+    """Their seeds."""
+
+
+class Rotated(Settings):
+    """Figure 6.4: the same with the features rotated."""
+
+    key = "fig_6_4"
+    quick = Plain.quick | {"n_tasks": [10], "many_tasks": {"n_tasks": []}}
+    extended = {"many_tasks": {"log_noise": [2, 4, 6, 8], "lams": {"count": 7}, "max_seeds": 20}}
+
+    methods: Several[Method] = ["lasso", "gl", "fl"]
+    """Names of methods, or `module:Name` for your own."""
+    n_tasks: Several[Count] = [3, 10]
+    """The values of T."""
+    log_noise: Several[RotatedLogNoise] = [2, 4, 6, 8]
+    """The values of k."""
+    lams: LogGrid = LogGrid(low=0.001, high=10, count=7)
+    """The oracle picks λ among these."""
+    many_tasks: ManyTasks = ManyTasks()
+
+
+def rules(config: Config) -> list[Rule]:
+    walk, plain, rotated = config[Walk], config[Plain], config[Rotated]
+    many = rotated.many_tasks
+    # A number of tasks in both of Figure 6.4's grids belongs to the first.
+    many = many.model_copy(update={"n_tasks": sorted(set(many.n_tasks) - set(rotated.n_tasks))})
+    grids: list[tuple[Plain | Rotated, Plain | Rotated | ManyTasks, range]] = [
+        (plain, plain, config.seed_range()),
+        (rotated, rotated, config.seed_range()),
+        (rotated, many, config.seed_range(many.max_seeds)),
+    ]
+    cells = [
+        cell | {"experiment": figure.key, "rotated": figure is rotated, "lams": sizes.lams.values}
+        for figure, sizes, seeds in grids
+        for cell in combinations(
+            method=figure.methods, **sizes.pick("n_tasks", "log_noise"), seed=seeds
+        )
+    ]
+    batches = Rule(
+        "chain_batch",
+        draw_batch,
+        "chain_walk/T{n_tasks}_seed{seed}.npz",
+        [{"n_tasks": cell["n_tasks"], "seed": cell["seed"]} for cell in cells],
+        {"walk": walk.domain, "n_rows": walk.n_rows},
+    )
+    fits = Rule(
+        "chain_fit",
+        fit_batch,
+        "{experiment}/{method}/T{n_tasks}_k{log_noise}_seed{seed}.csv",
+        [cell | {"inputs": [batches.file(**cell)]} for cell in cells],
+        {"walk": walk.domain, "bias": walk.bias, **walk.stopping},
+        labels=["experiment", "n_tasks"],
+    )
+    summaries = Rule(
+        "chain_table",
+        summarise,
+        tables("{name}", "{name}_seeds"),
+        [{"name": key, "inputs": fits.files(experiment=key)} for key in (plain.key, rotated.key)],
+        labels=["name"],
+    )
+    return [batches, fits, summaries]
+
+
+def draw_batch(walk: ChainWalk, n_tasks: int, n_rows: int, seed: int) -> dict[str, Array]:
     """Transitions only: the features, which can take 290 MB, are rebuilt from the seed."""
-    return asdict(ChainWalk(**walk).sample(n_tasks, n_rows, seed))
+    return asdict(walk.sample(n_tasks, n_rows, seed))
 
 
-def fit_batch(inputs: list[Path], walk: dict[str, Any], **settings: Any) -> list[dict[str, Any]]:
-    return score_fits(ChainWalk(**walk), ChainSample(**np.load(inputs[0])), **settings)
+def fit_batch(inputs: list[Path], walk: ChainWalk, **settings: Any) -> list[dict[str, Any]]:
+    return score_fits(walk, ChainSample(**np.load(inputs[0])), **settings)
 
 
 def score_fits(
@@ -47,8 +182,8 @@ def score_fits(
     judge = ChainJudge(walk, sample, features)
     fitted = FittedQ(features.transitions(sample), method, discount=walk.discount, bias=bias)
     rows = []
-    for lam in lams:
-        result = fitted.run(lam, **stopping)
+    for lam in lams if fitted.learner.takes_lam else [0.0]:
+        result = fitted.run(lam or None, **stopping)
         regret = judge.regrets(result.q).mean()
         rows.append(
             {
@@ -68,13 +203,141 @@ def score_fits(
     return rows
 
 
-def score_setting(
-    walk: dict[str, Any], n_rows: int, cells: list[dict[str, Any]], setting: str, **shared: Any
-) -> list[dict[str, Any]]:
-    """`score_fits` on several small cells in one job, for the sensitivity table."""
-    chain, rows = ChainWalk(**walk), []
-    for cell in cells:
-        sample = chain.sample(cell.pop("n_tasks"), n_rows, shared["seed"])
-        scores = score_fits(chain, sample, **cell, **shared)
-        rows += [{"setting": setting, "rotated": cell["rotated"], **row} for row in scores]
-    return rows
+def summarise(inputs: list[Path]) -> tuple[list[dict[str, Any]], pd.DataFrame]:
+    """One row per plotted point, and one per point and seed."""
+    points, per_seed = [], []
+    for _, runs in read_all(inputs).groupby(POINT):
+        oracle, held_out = choose(runs, "regret", "lam")
+        regret, relative = (mean_interval(oracle[name]) for name in ("regret", "relative_regret"))
+        best = oracle.iloc[0]
+        points.append(
+            {
+                **best[POINT],
+                "regret": regret.mean,
+                "ci_low": regret.low,
+                "ci_high": regret.high,
+                "relative_regret": relative.mean,
+                "relative_ci_low": relative.low,
+                "relative_ci_high": relative.high,
+                "held_out_regret": held_out["regret"].mean(),
+                "held_out_relative_regret": held_out["relative_regret"].mean(),
+                "lam": best["lam"],
+                "lam_on_edge": best["lam"] in (runs["lam"].min(), runs["lam"].max()),
+                "seeds": len(oracle),
+                "fqi_converged": (oracle["status"] == "converged").sum(),
+                "fqi_diverged": (oracle["status"] == "diverged").sum(),
+                "uncertified_runs": (~runs["solver_converged"]).sum(),
+            }
+        )
+        per_seed.append(oracle[PER_SEED])
+    return points, pd.concat(per_seed)
+
+
+def regrets(table: pd.DataFrame, method: str) -> pd.Series:
+    return at(grid(table, "relative_regret", "method", "n_tasks", "log_noise"), method=method)
+
+
+def group_beats_lasso(plain: pd.DataFrame) -> list[Part]:
+    lead = regrets(plain, "lasso") - regrets(plain, "gl")
+    return [
+        mean_test("beats", "regret of LASSO-FQI minus GL-FQI's", per_seed(lead), above=0),
+        mean_test(
+            "by more",
+            "growth of GL-FQI's lead from the fewest tasks to the most",
+            per_seed(change(lead, "n_tasks")),
+            above=0,
+        ),
+    ]
+
+
+def flat_then_rises(plain: pd.DataFrame) -> list[Part]:
+    curve = at(regrets(plain, "gl"), n_tasks=FLAT_TASKS)
+    noise = curve.index.get_level_values("log_noise")
+    bend = max(levels(curve[noise <= FLAT_TASKS], "log_noise"), default=float("inf"))
+    return [
+        mean_test(
+            "flat",
+            "change in regret over the range of k up to T",
+            change(curve[noise <= bend], "log_noise"),
+            above=-NEGLIGIBLE,
+            below=NEGLIGIBLE,
+        ),
+        mean_test(
+            "rises",
+            "change in regret from the last k up to T to the largest k",
+            change(curve[noise >= bend], "log_noise"),
+            above=0,
+        ),
+    ]
+
+
+def tasks_offset_noise(rotated: pd.DataFrame) -> list[Part]:
+    gain = -change(regrets(rotated, "fl"), "n_tasks")
+    return [
+        mean_test(
+            "lower",
+            "fall in regret from the fewest tasks to the most, at the largest k",
+            largest(gain, "log_noise"),
+            above=0,
+        ),
+        mean_test(
+            "flatter",
+            "fall in regret with tasks at the largest k, minus that at the smallest",
+            change(gain, "log_noise"),
+            above=0,
+        ),
+    ]
+
+
+def rotation_defeats_group(plain: pd.DataFrame, rotated: pd.DataFrame) -> list[Part]:
+    group = regrets(rotated, "gl")
+    rivals = {"FL-FQI": regrets(rotated, "fl"), "unrotated": regrets(plain, "gl")}
+    readings = [
+        mean_test(
+            f"worse than {name}",
+            f"regret of rotated GL-FQI minus {name}, at the smallest k",
+            per_seed(smallest(group - rival, "log_noise")),
+            above=0,
+            either="worse",
+        )
+        for name, rival in rivals.items()
+    ]
+    no_help = mean_test(
+        "no help",
+        "fall in rotated GL-FQI's regret from the fewest tasks to the most",
+        per_seed(-change(group, "n_tasks")),
+        below=NEGLIGIBLE,
+    )
+    return [*readings, no_help]
+
+
+CLAIMS = [
+    Claim(
+        1,
+        "thesis §6.2",
+        "GL-FQI has less regret than LASSO-FQI, and its lead grows with T",
+        group_beats_lasso,
+        ["fig_6_1_seeds"],
+    ),
+    Claim(
+        2,
+        "thesis §6.2",
+        "With 7 tasks, GL-FQI's regret stays level until log d / T is large",
+        flat_then_rises,
+        ["fig_6_1_seeds"],
+    ),
+    Claim(
+        5,
+        "thesis §6.4",
+        "With more tasks FL-FQI tolerates more noise features",
+        tasks_offset_noise,
+        ["fig_6_4_seeds"],
+    ),
+    Claim(
+        6,
+        "thesis §6.4",
+        "Rotated, GL-FQI does worse even at small d and gains nothing from tasks",
+        rotation_defeats_group,
+        ["fig_6_1_seeds", "fig_6_4_seeds"],
+    ),
+]

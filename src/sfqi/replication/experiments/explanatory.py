@@ -7,6 +7,8 @@ import numpy as np
 from sfqi.domains.synthetic import rotated_factors, uniform_rows
 from sfqi.regression.penalties import Group, Lasso, SparseGroup, Trace
 from sfqi.replication.experiments.synthetic import best_on_path
+from sfqi.replication.plan import Rule, tables
+from sfqi.replication.settings import Config
 
 
 def norm_balls() -> list[dict]:
@@ -77,5 +79,9 @@ def _entries(name: str, matrix: np.ndarray) -> list[dict]:
     ]
 
 
-def tables() -> tuple[list[dict], ...]:
+def rules(config: Config) -> list[Rule]:
+    return [Rule("illustration_tables", illustrations, tables("fig_3_1", "fig_3_2", "fig_5_1"))]
+
+
+def illustrations() -> tuple[list[dict], ...]:
     return norm_balls(), row_norms(), recovery()

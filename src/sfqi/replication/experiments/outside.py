@@ -2,17 +2,128 @@
 
 from itertools import product
 from pathlib import Path
+from typing import Annotated, Any
 
 import pandas as pd
+from pydantic import (
+    BeforeValidator,
+    Field,
+)
 
 from sfqi.features.basis import Rbf
-from sfqi.replication.experiments.synthetic_tables import with_intervals
 from sfqi.replication.outside import car_on_hill, files
 from sfqi.replication.outside.school import score_split
+from sfqi.replication.plan import Rule, Target, gather
+from sfqi.replication.settings import (
+    Config,
+    LogGrid,
+    Penalty,
+    Positive,
+    Settings,
+    Several,
+)
+from sfqi.replication.statistics import with_intervals
 
 
-def convert(folder: str, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A data set's two tables. A file that is missing or malformed ends the job with a message."""
+class SchoolModel(Settings):
+    penalty: Penalty
+    lams: LogGrid
+    pooled: bool = False
+    shared_mean: Positive | None = None
+
+
+def _model(penalty: str, low: float, high: float, count: int, **options: Any) -> SchoolModel:
+    return SchoolModel(penalty=penalty, lams=LogGrid(low=low, high=high, count=count), **options)
+
+
+class School(Settings):
+    """The school exams, for `snakemake outside`."""
+
+    key = "school"
+
+    folds: Annotated[int, Field(ge=2)] = 5
+    """Folds of the training pupils, which choose λ."""
+    methods: dict[str, SchoolModel] = {
+        "pooled_ridge": _model("ridge", 0.01, 1000, 11, pooled=True),
+        "ridge": _model("ridge", 0.1, 100, 13),
+        "group": _model("group", 100, 1000, 7),
+        "trace": _model("trace", 100, 1000, 7),
+        "ridge_with_mean": _model("ridge", 10, 10000, 10, shared_mean=0.1),
+        "trace_with_mean": _model("trace", 300, 30000, 9, shared_mean=0.1),
+    }
+    """The models that are compared, by name."""
+
+
+# --config passes every nested value as text.
+Optional = Annotated[Positive | None, BeforeValidator(lambda v: None if v == "null" else v)]
+
+
+class CarOnHill(Settings):
+    """The candidates for Car-on-Hill, for `snakemake outside`."""
+
+    key = "car_on_hill"
+
+    folds: Annotated[int, Field(ge=2)] = 3
+    """Folds of episodes, which choose the candidate."""
+    grids: Several[Several[Annotated[int, Field(ge=2)]]] = [[24], [4, 8, 16, 32]]
+    """Centres along each axis, for each level of a basis."""
+    widths: Several[Positive] = [0.5, 0.7]
+    """Widths of the radial features."""
+    shared_means: Several[Optional] = [None, 0.1]
+    """Weights of the penalty on a shared mean; null has no such mean."""
+    lams: Several[Positive] = [0.3, 1, 3]
+    """The values of λ."""
+
+
+def rules(config: Config) -> list[Rule | Target]:
+    """The user supplies the data, so none of this is part of the default run."""
+    folder = Path(config.outside_data).expanduser()
+    changed = {path.name: path.lstat().st_mtime for path in sorted(folder.glob("*"))}
+
+    def data(rule: str, name: str, *stems: str) -> Rule:
+        outputs = [f"outside/data/{stem}.csv" for stem in stems]
+        return Rule(
+            rule, convert, outputs, shared={"folder": str(folder), "name": name, "changed": changed}
+        )
+
+    pupils = data("school_data", "school", "school", "school_splits")
+    cars = data("car_data", "car_on_hill", "car_on_hill_transitions", "car_on_hill_qstar")
+    fits = Rule(
+        "school_fit",
+        school_scores,
+        "outside/school/{method}.csv",
+        [
+            {"method": name, "model": dict(model, lams=model.lams.values)}
+            for name, model in config[School].methods.items()
+        ],
+        {"inputs": pupils.files(), "folds": config[School].folds},
+    )
+    school = ["outside/school.csv", "outside/school_by_split.csv"]
+    candidates, scores = car = ["outside/car_on_hill_candidates.csv", "outside/car_on_hill.csv"]
+    return [
+        pupils,
+        cars,
+        fits,
+        gather("school_table", school_tables, fits.files(), school),
+        gather(
+            "car_candidates",
+            car_candidates,
+            cars.files()[:1],
+            candidates,
+            **dict(config[CarOnHill]),
+        ),
+        gather("car_table", car_scores, [*cars.files(), candidates], scores),
+        Target("outside", school + car, copy_to="outside"),
+        Target("outside_school", school, copy_to="outside"),
+        Target("outside_car_on_hill", car, copy_to="outside"),
+    ]
+
+
+def convert(folder: str, name: str, changed: object = None) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A data set's two tables. A file that is missing or malformed ends the job with a message.
+
+    `changed` holds the files' times, so that a new file reruns the job.
+    """
     try:
         if name == "car_on_hill":
             return files.read_car_logs(Path(folder)), files.read_car_optimum(Path(folder))

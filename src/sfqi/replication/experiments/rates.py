@@ -1,14 +1,96 @@
-"""Weight errors on problems with known weights, beside what the theorems predict."""
+"""Weight errors on known weights, beside what the theorems predict: claims 11 and 12."""
 
 from functools import partial
 from itertools import product
+from pathlib import Path
+from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 import sfqi
 from sfqi.domains.synthetic import gaussian_rows, low_rank_weights, sparse_weights
+from sfqi.replication.claims.grids import (
+    at,
+    exponent,
+    grid,
+    largest,
+    smallest,
+)
+from sfqi.replication.claims.verdicts import Claim, Part, mean_test
 from sfqi.replication.experiments.synthetic import best_on_path
+from sfqi.replication.plan import Rule, combinations, gather, tables
+from sfqi.replication.settings import (
+    Config,
+    Count,
+    Positive,
+    Settings,
+    Several,
+)
+from sfqi.replication.statistics import read_all, with_intervals
 from sfqi.replication.theorems import SWEEPS, THEOREMS, weight_error
+
+# A rate that lacked a factor of n, d, T or s, or its square root, would leave an exponent of 1 or
+# 1/2. Half of the smaller is allowed for the eigenvalue constants, which drift along a sweep.
+BOUNDED_EXPONENT = 0.25
+
+
+Size = Literal["n_rows", "n_features", "n_tasks", "sparsity"]
+
+
+class Transfer(Settings):
+    n_rows: Count = 50
+    """Rows a task in the test of negative transfer."""
+    n_features: Count = 200
+    """Its d."""
+    n_tasks: Count = 10
+    """Its T."""
+    sparsity: Count = 4
+    """The features that each task uses."""
+    unions: Several[Count] = [4, 8, 12, 16, 24, 40]
+    """The features that the tasks use in all."""
+
+
+class Rates(Settings):
+    """The theorems' rates, on regressions with known weights."""
+
+    key = "fig_rates"
+    quick = {
+        "sweeps": {
+            "n_rows": [100, 400],
+            "n_features": [25, 100],
+            "n_tasks": [8, 32],
+            "sparsity": [2, 8],
+        },
+        "transfer": {"n_features": 100, "unions": [4, 16, 40]},
+    }
+    extended = {"max_seeds": 100}
+
+    max_seeds: Count = 10
+    """Seeds of each point."""
+    sigma: Positive = 0.25
+    """The standard deviation of the noise."""
+    base: dict[Size, Count] = {"n_rows": 200, "n_features": 50, "n_tasks": 16, "sparsity": 4}
+    """The problem about which each sweep varies one size."""
+    sweeps: dict[Size, Several[Count]] = {
+        "n_rows": [100, 200, 400, 800],
+        "n_features": [12, 25, 50, 100, 400, 1600],
+        "n_tasks": [4, 8, 16, 32, 64],
+        "sparsity": [1, 2, 4, 8],
+    }
+    """The values of each sweep."""
+    max_rate: Positive = 0.25
+    """Points with a higher rate are skipped."""
+    transfer: Transfer = Transfer()
+
+
+def rules(config: Config) -> list[Rule]:
+    setup = config[Rates]
+    seeds = combinations(seed=config.seed_range(setup.max_seeds))
+    shared = setup.model_dump(exclude={"max_seeds"})
+    fits = Rule("rates_fit", scores, "fig_rates/seed{seed}.csv", seeds, shared)
+    outputs = tables("fig_rates", "fig_rates_seeds")
+    return [fits, gather("rates_table", summarise, fits.files(), outputs)]
 
 
 def measure(theorem: str, n: int, d: int, n_tasks: int, s: int, sigma: float, seed: int) -> dict:
@@ -80,3 +162,56 @@ def scores(
     """One seed of `fig_rates`."""
     rates = sweep_rates(base, sweeps, max_rate, sigma, seed)
     return rates + sweep_union(**transfer, sigma=sigma, seed=seed)
+
+
+def summarise(inputs: list[Path]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """`fig_rates`. `lam_margin` is the least over the seeds."""
+    keys = ["method", "sweep", "value"]
+    scores = read_all(inputs).sort_values([*keys, "seed"])
+    points = with_intervals(scores, keys, "error", {"rate": "first", "lam_margin": "min"})
+    return points, scores
+
+
+def rates_bound_errors(rates: pd.DataFrame) -> list[Part]:
+    table = rates.assign(ratio=rates["error"] / rates["rate"])
+    ratios = grid(table, "ratio", "method", "sweep", "value")
+    return [
+        mean_test(
+            f"{theorem.replace('_', ' ')} in {symbol}",
+            f"exponent of {symbol} in error over rate ({theorem.replace('_', ' ')})",
+            exponent(at(ratios, method=theorem, sweep=sweep), "value"),
+            below=BOUNDED_EXPONENT,
+        )
+        for theorem in THEOREMS
+        for sweep, symbol in SWEEPS.items()
+    ]
+
+
+def union_ends_the_lead(rates: pd.DataFrame) -> list[Part]:
+    error = at(grid(rates, "error", "sweep", "method", "value"), sweep="union")
+    lead = np.log(at(error, method="lasso") / at(error, method="group"))
+    if lead.index.get_level_values("value").nunique() < 2:
+        lead = lead[:0]
+    test = "log of the error of lasso over that of group, at the {} union"
+    return [
+        mean_test("leads", test.format("smallest"), smallest(lead, "value"), above=0),
+        mean_test("loses", test.format("largest"), largest(lead, "value"), below=0),
+    ]
+
+
+CLAIMS = [
+    Claim(
+        11,
+        "talk; thesis (4.3.3)",
+        "The weight error stays within a constant of each theorem's rate",
+        rates_bound_errors,
+        ["fig_rates_seeds"],
+    ),
+    Claim(
+        12,
+        "talk",
+        "Group Lasso loses its lead over Lasso as the union of the supports grows",
+        union_ends_the_lead,
+        ["fig_rates_seeds"],
+    ),
+]

@@ -1,20 +1,37 @@
-"""The thesis's algorithms: their convergence (§5.3), and the evidence for claims 7 to 10."""
+"""The thesis's algorithms: their convergence (§5.3), and claims 7 to 10."""
 
 import time
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice, product
-from typing import Any
+from math import log
+from typing import Annotated, Any
 
 import numpy as np
+import pandas as pd
+from pydantic import (
+    Field,
+)
 
 import sfqi
 from sfqi.regression.thesis.catalogue import SOLVERS
 from sfqi.regression.thesis.feature_matrix import DiagonalD, FeatureMatrix, FullD
 from sfqi.regression.thesis.mtfl import EPSILONS, mapped, mtfl_squared
+from sfqi.replication.claims.grids import (
+    at,
+    grid,
+)
+from sfqi.replication.claims.verdicts import Claim, Part, mean_test, worst_case_test
+from sfqi.replication.plan import Rule, tables
 from sfqi.replication.problems import Problem, chain_walk, gaussian
 from sfqi.replication.reference import Reference
+from sfqi.replication.settings import (
+    Config,
+    Count,
+    Positive,
+    Settings,
+)
 
 Rows = list[dict[str, Any]]
 FORMS: dict[str, tuple[type[FeatureMatrix], str]] = {
@@ -22,6 +39,74 @@ FORMS: dict[str, tuple[type[FeatureMatrix], str]] = {
     "full": (FullD, "trace"),
 }
 SHARE = 0.1  # λ / λ_max
+Q_TOLERANCE = 1e-4
+OBJECTIVE_TOLERANCE = 1e-5  # the audit's, for the thesis's algorithms
+OBJECTIVE = "largest relative objective error"
+
+IDENTITIES = {
+    7: {
+        "fast": "largest relative difference in Q, fast solver",
+        "block_coordinate": "largest relative difference in Q, Algorithm 5.3",
+    },
+    8: {
+        "optimum_diagonal": f"{OBJECTIVE} of MTFL-GL, diagonal D",
+        "optimum_full": f"{OBJECTIVE} of MTFL-GL, full D",
+        "mapping_diagonal": f"{OBJECTIVE} of MTFL by (5.2.1), diagonal D",
+        "mapping_full": f"{OBJECTIVE} of MTFL by (5.2.1), full D",
+    },
+    9: {
+        "diagonal": f"{OBJECTIVE}, diagonal D",
+        "full_few_features": f"{OBJECTIVE}, full D, fewer features than tasks",
+        "full_many_features": f"{OBJECTIVE}, full D, more features than tasks",
+    },
+}
+
+
+class SolverClaims(Settings):
+    """The evidence for claims 7 to 10."""
+
+    key = "solver_claims"
+
+    max_seeds: Count = 10
+    """Random problems for each claim."""
+
+
+class Shape(Settings):
+    n_tasks: Count
+    """T."""
+    n_rows: Count
+    """Rows a task."""
+    n_features: Annotated[int, Field(ge=3)]
+    """d."""
+
+
+class Convergence(Settings):
+    """The duality gap against time, on a wide problem and a tall one."""
+
+    key = "fig_solvers"
+    quick = {"seconds": 0.2}
+    extended = {
+        "seconds": 60,
+        "wide": {"n_features": 2981},
+        "tall": {"n_tasks": 32, "n_rows": 2000, "n_features": 212},
+    }
+
+    tol: Positive = 1e-6
+    """A solver stops at this relative gap."""
+    seconds: Positive = 2
+    """Or after this much CPU time."""
+    wide: Shape = Shape(n_tasks=10, n_rows=15, n_features=200)
+    tall: Shape = Shape(n_tasks=10, n_rows=100, n_features=30)
+
+
+def rules(config: Config) -> list[Rule]:
+    seeds = {"seeds": list(config.seed_range(config[SolverClaims].max_seeds))}
+    race = config[Convergence].model_dump()
+    return [
+        Rule("solver_errors", solver_claims, tables("solver_claims"), shared=seeds),
+        Rule("solver_iteration_times", iteration_times, tables("iteration_times"), shared=seeds),
+        Rule("solver_convergence", convergence, tables("fig_solvers"), shared=race),
+    ]
 
 
 def solver_claims(seeds: list[int]) -> Rows:
@@ -137,3 +222,73 @@ def gap_history(
     times, gaps = np.transpose(points)
     kept = np.unique(np.geomspace(1, len(times), 60).round().astype(int)) - 1
     return list(zip(times[kept], np.minimum.accumulate(gaps)[kept], strict=True))
+
+
+def identities(errors: pd.DataFrame, claim: int) -> list[Part]:
+    values = grid(errors, "value", "claim", "variant")
+    tolerance = Q_TOLERANCE if claim == 7 else OBJECTIVE_TOLERANCE
+    return [
+        worst_case_test(
+            variant.replace("_", " "), test, at(values, claim=claim, variant=variant), tolerance
+        )
+        for variant, test in IDENTITIES[claim].items()
+    ]
+
+
+def iteration_cost(times: pd.DataFrame) -> list[Part]:
+    seconds = grid(times, "seconds", "method", "variant")
+    ratio = np.log(at(seconds, method="mtfl_gl") / at(seconds, method="mtfl"))
+    return [
+        mean_test(
+            variant,
+            "log of the CPU time of an MTFL-GL iteration over an MTFL one",
+            at(ratio, variant=variant),
+            above=log(2),
+            below=log(10),
+        )
+        for variant in ("diagonal", "full")
+    ]
+
+
+def one_task_is_lasso(errors: pd.DataFrame) -> list[Part]:
+    return identities(errors, 7)
+
+
+def reaches_the_optimum(errors: pd.DataFrame) -> list[Part]:
+    return identities(errors, 8)
+
+
+def needs_no_smoothing(errors: pd.DataFrame) -> list[Part]:
+    return identities(errors, 9)
+
+
+CLAIMS = [
+    Claim(
+        7,
+        "thesis §4.1.2",
+        "GL-FQI on a single task equals LASSO-FQI",
+        one_task_is_lasso,
+        ["solver_claims"],
+    ),
+    Claim(
+        8,
+        "thesis §5.2",
+        "MTFL-GL finds the global optimum, as MTFL does at the mapped penalty",
+        reaches_the_optimum,
+        ["solver_claims"],
+    ),
+    Claim(
+        9,
+        "thesis §5.1.1",
+        "MTFL finds the optimum even when it starts with no smoothing",
+        needs_no_smoothing,
+        ["solver_claims"],
+    ),
+    Claim(
+        10,
+        "thesis §5.3",
+        "An iteration of MTFL-GL costs 2 to 10 times one of MTFL",
+        iteration_cost,
+        ["iteration_times"],
+    ),
+]

@@ -3,15 +3,16 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from sfqi.replication.figures.style import BLACK, curve, legend, method_style, panels
+from sfqi.replication.figures.style import BLACK, curve, distinct_styles, legend, panels
 
 
 def draw(table: pd.DataFrame) -> Figure:
     figure, all_axes = panels(1, table["n_tasks"].nunique(), sharey=True, sharex=True)
+    styles = distinct_styles(table["method"])
     for axes, (n_tasks, points) in zip(all_axes, table.groupby("n_tasks"), strict=True):
         for method, line in points.groupby("method"):
             columns = (line[name] for name in ("n_features", "regret", "ci_low", "ci_high"))
-            curve(axes, *columns, **method_style(str(method)))
+            curve(axes, *columns, **styles[str(method)])
         edge = points[points["lam_on_edge"]]
         if len(edge):
             style = {"markersize": 7, "fillstyle": "none", "color": BLACK, "markeredgewidth": 0.5}

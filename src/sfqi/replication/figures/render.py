@@ -1,17 +1,16 @@
 """Draw a figure from its table, in several formats, with the same bytes every time."""
 
 import io
-from importlib import import_module
 from pathlib import Path
 
 import matplotlib
 import pandas as pd
+from pydantic import ImportString
 
 METADATA = {"pdf": {"CreationDate": None}}
 
 
-def render(inputs: list[Path], name: str, formats: list[str]) -> tuple[bytes, ...]:
-    draw = import_module(f"sfqi.replication.figures.{name}").draw
+def render(inputs: list[Path], draw: ImportString, formats: list[str]) -> tuple[bytes, ...]:
     files = []
     with matplotlib.rc_context(fname=Path(__file__).with_name("matplotlibrc")):
         figure = draw(pd.read_csv(inputs[0]))

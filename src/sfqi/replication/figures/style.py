@@ -3,7 +3,7 @@
 Labels must be ASCII with mathematics between dollars, because pdflatex sets them too.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,37 +11,38 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from sfqi.learners.learner import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION
+from sfqi.learners.registry import learners
 from sfqi.regression.arrays import Array
+from sfqi.regression.penalties import PENALTIES
 
 WIDTH = 6.5
-BLUE, VERMILION, GREEN, PURPLE = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
-ORANGE, SKY, BLACK, GREY = "#E69F00", "#56B4E9", "#000000", "#777777"
-
-# Name: label in FQI, label as a regression, colour, marker.
-_METHODS = {
-    ("ols", "none"): ("LinFQI", "Least squares", GREY, "x"),
-    ("ridge", "ridge"): ("Ridge FQI", "Ridge", PURPLE, "D"),
-    ("lasso", "lasso"): ("LASSO-FQI", "Lasso", VERMILION, "s"),
-    ("gl", "group"): ("GL-FQI", "Group Lasso", BLUE, "o"),
-    ("fl", "trace"): ("FL-FQI", "Feature learning", GREEN, "^"),
-    ("sgl", "sparse_group"): ("SGL-FQI", "Sparse Group Lasso", SKY, "v"),
-}
+PALETTE = (ORANGE, BLACK, SKY, PURPLE, GREY, GREEN, VERMILION, BLUE)
 
 
 def method_style(method: str) -> dict[str, Any]:
-    """Label, colour and marker of an FQI method."""
-    for (name, _), (label, _, colour, marker) in _METHODS.items():
-        if name == method:
-            return {"label": label, "color": colour, "marker": marker}
-    return {"label": method.replace("_", " "), "color": ORANGE, "marker": "P"}
+    """Label, colour and marker of an FQI method. A table's text is never imported."""
+    if method in learners():
+        return learners()[method].plot_style
+    return {"label": method.rpartition(":")[2].replace("_", " "), "color": ORANGE, "marker": "P"}
 
 
 def penalty_style(penalty: str) -> dict[str, Any]:
     """The same for a regression, in the colour of its FQI method."""
-    for (_, name), (_, label, colour, marker) in _METHODS.items():
-        if name == penalty:
-            return {"label": label, "color": colour, "marker": marker}
-    return method_style(penalty)
+    learner = learners()[PENALTIES[penalty].method or penalty]
+    return learner.plot_style | {
+        "label": learner.style.regression_label or penalty.replace("_", " ")
+    }
+
+
+def distinct_styles(methods: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """Each method's style, in a spare colour where an earlier method has its own."""
+    styles: dict[str, dict[str, Any]] = {}
+    for method in sorted(set(methods), key=lambda name: (name not in learners(), name)):
+        style, taken = method_style(method), {each["color"] for each in styles.values()}
+        spare = (colour for colour in (style["color"], *PALETTE) if colour not in taken)
+        styles[method] = style | {"color": next(spare, style["color"])}
+    return styles
 
 
 def panels(rows: int, columns: int, height: float = 2.3, **options: Any) -> tuple[Figure, Array]:

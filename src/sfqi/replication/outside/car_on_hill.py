@@ -1,8 +1,6 @@
 """Car-on-Hill: choose settings on held-out episodes, then run `sfqi fit` and compare with Q*."""
 
 import shlex
-import subprocess
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 import sfqi
+from sfqi import cli
 from sfqi.features.basis import Basis, Rbf
 from sfqi.logs.columns import Columns
 from sfqi.logs.log import read_logs
@@ -53,7 +52,8 @@ def validate(
         fitted = sfqi.FittedQ(
             training, "ridge", discount=DISCOUNT, clip=BOUNDS, shared_mean=shared_mean
         )
-        errors.append([bellman_errors(fitted.run(lam, tol=1e-3).q, held_out) for lam in lams])
+        fits = (fitted.run(lam, tol=1e-3, stop_on="change").q for lam in lams)
+        errors.append([bellman_errors(q, held_out) for q in fits])
     return np.hstack(errors).mean(axis=1).tolist()
 
 
@@ -80,8 +80,8 @@ def score(
     with TemporaryDirectory() as folder:
         log, saved = Path(folder, "log.csv"), Path(folder, "model.json")
         frame.to_csv(log, index=False)
-        command = [sys.executable, "-m", "sfqi.cli", "fit", str(log), "--out", str(saved)]
-        subprocess.run(command + flags, check=True)
+        if cli.main(["fit", str(log), "--out", str(saved), *flags]):
+            raise RuntimeError(f"sfqi fit failed with {shlex.join(flags)}")
         model = Model.load(saved)
     values = model.predict(optimum[["task", *STATE]])
     taken = values["q_1"].where(optimum["action"] == 1, values["q_0"])

@@ -1,0 +1,125 @@
+"""What an experiment declares its settings with. The schema and the reference come from these."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from sfqi.learners.registry import resolve
+from sfqi.regression.penalties import PENALTIES
+
+Item = TypeVar("Item")
+Section = TypeVar("Section", bound="Settings")
+
+
+def _distinct(values: Sequence[Item]) -> Sequence[Item]:
+    if any(value in values[:index] for index, value in enumerate(values)):
+        raise ValueError("a value is listed twice")
+    return values
+
+
+def _method(name: str) -> str:
+    resolve(name)
+    return name
+
+
+def _penalty(name: str) -> str:
+    if name not in PENALTIES:
+        raise ValueError(f"the penalties are {', '.join(PENALTIES)}")
+    return name
+
+
+Several = Annotated[list[Item], Field(min_length=1), AfterValidator(_distinct)]
+Count = Annotated[int, Field(ge=1)]
+Positive = Annotated[float, Field(gt=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Method = Annotated[str, AfterValidator(_method)]
+Penalty = Annotated[str, AfterValidator(_penalty)]
+
+
+class Settings(BaseModel):
+    """A group of settings. A field's default is its paper scale, and its docstring is its help.
+
+    With a `key` it is a section of the config, and `quick` and `extended` say what those scales
+    change. Mappings are merged and lists are replaced.
+    """
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    key: ClassVar[str] = ""
+    quick: ClassVar[dict[str, Any]] = {}
+    extended: ClassVar[dict[str, Any]] = {}
+
+    def pick(self, *names: str) -> dict[str, Any]:
+        """Some settings as a job's arguments, so that a change to the others does not rerun it."""
+        return {name: getattr(self, name) for name in names}
+
+
+class LogGrid(Settings):
+    """`count` values from `low` to `high`, in equal ratios."""
+
+    low: Positive
+    high: Positive
+    count: Count
+
+    @property
+    def values(self) -> list[float]:
+        """Rounded, to be the same on every machine."""
+        steps = max(self.count - 1, 1)
+        exact = (self.low * (self.high / self.low) ** (i / steps) for i in range(self.count))
+        return sorted({float(f"{value:.4g}") for value in exact})
+
+
+class Iteration(Settings):
+    """How fitted Q iteration runs."""
+
+    bias: Literal["mean", "intercept", "none"] = "mean"
+    """The thesis's bias is the mean of the targets."""
+    max_iterations: Count = 30
+    """Iterations of FQI."""
+    tol: Positive = 1e-4
+    """FQI stops sooner once the targets move by less."""
+    solver_tol: Positive = 1e-4
+    """The relative duality gap of each regression."""
+
+    @property
+    def stopping(self) -> dict[str, Any]:
+        """The arguments of `FittedQ.run`. The thesis stops on the change, not on the error."""
+        return self.pick("max_iterations", "tol", "solver_tol") | {"stop_on": "change"}
+
+
+def _free_folder(name: str) -> str:
+    if name in ("paper", "tables", "figures", "outside", "policies"):
+        raise ValueError("the committed reports use that name")
+    return name
+
+
+class Config(Settings):
+    """The settings of a whole run. Each experiment adds its sections."""
+
+    quick = {"seeds": 2}
+    extended = {"seeds": 100}
+
+    scale: Literal["paper", "quick", "extended"] = "paper"
+    """The full replication, a small grid that supports no conclusion, or a cluster's."""
+    run: Annotated[str, Field(pattern=r"^\w[\w-]*$"), AfterValidator(_free_folder)] | None = None
+    """Write to `results/RUN/` and `reports/RUN/`, which git ignores."""
+    seeds: Count = 20
+    """An experiment with `max_seeds` uses no more than that many."""
+    first_seed: Annotated[int, Field(ge=0)] = 0
+    """Pilots, which choose settings and numbers of seeds, start from 1000."""
+    outside_data: Annotated[str, Field(min_length=1)] = "data"
+    """The folder that `snakemake outside` reads."""
+
+    def __getitem__(self, section: type[Section]) -> Section:
+        return getattr(self, section.key)
+
+    def seed_range(self, most: int | None = None) -> range:
+        return range(self.first_seed, self.first_seed + min(self.seeds, most or self.seeds))
