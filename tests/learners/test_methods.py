@@ -34,12 +34,12 @@ def noisy_tasks():
     return tasks
 
 
-@pytest.mark.parametrize("pooled", [False, True])
+@pytest.mark.parametrize("sharing", [{}, {"pooled": True}, {"pooled": True, "joint_actions": True}])
 @pytest.mark.parametrize("store", [np.array, csr_array])
-def test_a_forest_finds_each_tasks_optimal_values(pooled, store):
+def test_a_forest_finds_each_tasks_optimal_values(sharing, store):
     tasks = [corridor(prize, lambda states: store(STATES[states])) for prize in (1, 0.01)]
     forest = ExtraTreesRegressor(2)
-    result = sfqi.fitted_q_iteration(tasks, forest, discount=0.8, pooled=pooled)
+    result = sfqi.fitted_q_iteration(tasks, forest, discount=0.8, **sharing)
     assert result.converged
     np.testing.assert_allclose(result.q.values(0, STATES)[:, 1], 0.8 ** np.arange(3, -1, -1))
     assert result.q.act(1, STATES).tolist() == [0, 0, 0, 0]
@@ -74,7 +74,7 @@ def test_learn_chooses_a_regressors_parameter():
     fit = sfqi.learn(noisy_tasks()[:1], Ridge(), discount=0, lam_parameter="alpha")
     assert fit.method == "Ridge"
     assert 0.01 < fit.lam < 20
-    assert fit.q.estimators[1][0].alpha == fit.lam
+    assert fit.q.estimators[1, 0].alpha == fit.lam
 
 
 def test_learn_passes_options_on_and_takes_a_penalty():
