@@ -28,8 +28,10 @@ def test_a_list_of_environments_is_a_source():
     log = read_logs([gymnasium.make("FrozenLake-v1") for _ in range(2)])
     assert (log.tasks, len(log.actions), len(log.features)) == (["0", "1"], 4, 16)
     assert (log.transitions[0].features.sum(axis=1) == 1).all()
+    worded = gymnasium.make("CartPole-v1")
+    worded.action_space = gymnasium.spaces.Text(5)
     with pytest.raises(LogError, match="must be Discrete"):
-        read_logs([gymnasium.make("Pendulum-v1")])
+        read_logs([worded])
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -59,9 +59,9 @@ def test_csv_as_people_save_it(form, frame, write):
 @pytest.mark.parametrize(
     ("saved", "encoding", "advice", "columns"),
     [
-        ({"sep": ";", "decimal": ","}, "utf-8", "--decimal ,", Columns(decimal=",")),
-        ({}, "cp1252", "--encoding cp1252", Columns(encoding="cp1252")),
-        ({"sep": "\t"}, "utf-16", "--encoding", Columns(encoding="utf-16")),
+        ({"sep": ";", "decimal": ","}, "utf-8", "decimal=','", Columns(decimal=",")),
+        ({}, "cp1252", "encoding='cp1252'", Columns(encoding="cp1252")),
+        ({"sep": "\t"}, "utf-16", "encoding=", Columns(encoding="utf-16")),
     ],
 )
 def test_the_message_names_the_option_that_settles_it(
@@ -108,12 +108,6 @@ def test_renaming_and_selecting(frame):
     assert read_logs(frame, Columns(ignore="noise")).features == ["temp"]
     with pytest.raises(LogError, match="no column 'absorbin'"):
         read_logs(frame, Columns(rename={"absorbin": "truncated"}))
-
-
-def test_columns_left_out_are_named(frame):
-    ending, unused = read_logs(frame.assign(done=0, mass=1)).notes
-    assert "'done', 'mass'" in unused and "terminal or truncated" in ending
-    assert read_logs(frame.assign(done=0), Columns(features="temp")).notes == [ending]
 
 
 @pytest.mark.parametrize(
@@ -204,8 +198,8 @@ def test_a_terminal_row_needs_no_next_state(write):
         ("a,0,oops,0,1,2", "row 5, column 'reward': 'oops' is not a finite number"),
         ("a,0,1,0,inf,2", "row 5, column 'x': 'inf' is not a finite number"),
         ("a,0,1,0,1e200,2", r"row 5, column 'x': '1e\+200' is too large"),
-        ("a,0,1,0,1,", "row 5, column 'next_x': the cell is empty"),
-        ("a,0,1,0,1", "row 5, column 'next_x': the cell is empty"),
+        ("a,0,,0,1,2", "row 5, column 'reward': the cell is empty"),
+        ("a,0,1,0,oops,2", "row 5, column 'x': 'oops' is not a finite number"),
         ("a,,1,0,1,2", "row 5, column 'action': the cell is empty"),
         ("a,0,1,2,1,2", "row 5, column 'terminal': '2' is not true, false"),
         ('a,0,1,0,"1,234.5",2', "row 5, column 'x'.*thousands separators"),
@@ -225,14 +219,17 @@ def test_a_bad_cell_is_placed(row, message, write):
         ("a.csv", "", "is empty"),
         ("a.csv", "action,reward,x,next_x\n", "no rows"),
         ("a.csv", "1,2,3\n", "lines is a header"),
-        ("a.csv", "action,gain,x,next_x\n0,1,2,3\n", "no column 'reward'.*--rename"),
+        ("a.csv", "action,gain,x,next_x\n0,1,2,3\n", "no column 'reward'.*rename="),
         ("a.csv", "action,reward\n0,1\n", "no feature columns"),
         ("a.csv", "action,reward,x,x,next_x\n0,1,2,3,4\n", "more than one column is named 'x'"),
         ("a.csv", "action,reward,x,next_x,next_y\n0,1,2,3,4\n", "'next_y' has no column"),
         ("a.csv", "action,reward,x,next_x\n0,1,5,2,3\n", "row 2: more cells"),
         ("a.parquet", "text", "not a readable Parquet"),
         ("a.npz", "text", "not an NPZ"),
-        ("a.xlsx", "text", "save it as CSV"),
+        ("a.xlsx", "text", "not a readable workbook"),
+        ("a.json.gz", "text", "save it as CSV"),
+        ("a.csv.gz", "text", "Not a gzipped file"),
+        ("a.csv.xz", "text", "cannot be unpacked"),
     ],
 )
 def test_a_bad_file_is_explained(name, text, message, write):

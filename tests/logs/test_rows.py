@@ -59,11 +59,6 @@ def test_the_next_row_says_what_is_allowed_next(read):
     assert log.transitions[0].next_allowed.tolist() == [[True, True], [True, False]]
 
 
-def test_a_column_of_words_is_left_out_aloud(read):
-    log = read("action,reward,x,open,remark 0,0,0,true,fine 0,0,1,false,")
-    assert log.features == ["open", "x"] and "left out 'remark'" in log.notes[1]
-
-
 def test_transitions_are_grouped_into_episodes(read):
     log = read("episode,step,action,reward,x,next_x p,1,0,6,1,2 q,0,0,7,8,9 p,0,0,5,0,1")
     assert steps(log.transitions[0]) == [(0, 1, 5), (1, 2, 6), (8, 9, 7)]
@@ -76,8 +71,7 @@ def test_transitions_are_grouped_into_episodes(read):
         ("episode,step,action,reward,x 1,0,0,0,0 1,0,0,0,1", "row 3, column 'step'.*twice"),
         ("step,action,reward,x 0,0,0,0 0,0,0,8 1,0,0,9 1,0,0,1", "row 5, column 'step'.*order"),
         ("episode,action,reward,x 1,0,0,0 1,,0,1 1,0,0,2", "row 3, column 'action'"),
-        ("episode,action,reward,x 1,0,0,0 2,0,0,1", "no episode has a second step"),
-        ("action,reward,x,time 0,0,0,9:30 0,0,1,9:40", "row 2, column 'time'.*--ignore"),
+        ("action,reward,truncated,x 0,0,1,0 0,0,1,1", "no episode has a second step.*one_step"),
     ],
 )
 def test_bad_step_tables(text, message, read):

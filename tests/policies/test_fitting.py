@@ -111,8 +111,8 @@ def test_offsets_and_column_order_change_nothing(frame):
 def test_standardizing_removes_units_and_is_suggested(frame):
     scaled = frame.assign(noise=frame.noise * 1000, next_noise=frame.next_noise * 1000)
     assert check(frame).warnings == check(scaled, standardize=True).warnings == []
-    assert "--standardize" in check(scaled).warnings[0]
-    with pytest.warns(LogWarning, match="--standardize"):
+    assert "standardize=True" in check(scaled).warnings[0]
+    with pytest.warns(LogWarning, match="standardize=True"):
         fit(scaled, **GROUP)
     first, second = (fit(f, standardize=True, **GROUP).predict(f) for f in (frame, scaled))
     pd.testing.assert_frame_equal(first, second, atol=1e-6)

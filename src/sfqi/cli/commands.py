@@ -1,27 +1,33 @@
-"""Each command: one call to the Python API, and its result put into words."""
+"""Each command: one call to the Python API, and its result put into words.
 
+The API is reached through `sfqi`, which imports only what a command uses.
+"""
+
+import inspect
 import io
 import os
 import sys
 import warnings
 from argparse import Namespace
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
+import sfqi
 from sfqi.cli import printing
+from sfqi.cli.column_options import columns_of
+from sfqi.cli.csv_output import write_csv
 from sfqi.features.basis import Rbf
-from sfqi.logs.columns import Columns
-from sfqi.logs.errors import LogError, LogWarning, listing
-from sfqi.policies.checks import check
-from sfqi.policies.evaluation import evaluate
-from sfqi.policies.fitting import extend, fit
+from sfqi.logs.errors import ON_COMMAND_LINE, LogError, LogWarning, listing
+from sfqi.logs.files import LOG_SUFFIXES
 from sfqi.policies.model import Model
-from sfqi.policies.report import write_report
 from sfqi.policies.writing import check_writable
 
 
 def run(options: Namespace) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8")
+    before = ON_COMMAND_LINE.set(True)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", LogWarning)
@@ -38,47 +44,33 @@ def run(options: Namespace) -> int:
     except MemoryError:
         printing.tell("error", "out of memory; use fewer rows or features")
         return 1
+    finally:
+        ON_COMMAND_LINE.reset(before)
     return 0
 
 
 def _check(options: Namespace) -> None:
-    basis, columns = _basis(options), _columns(options)
-    printing.show_check(
-        check(options.logs, columns=columns, basis=basis, standardize=options.standardize)
-    )
+    printing.show_check(_call(sfqi.check, options))
 
 
 def _fit(options: Namespace) -> None:
     _check_output(options.out, options.logs)
     with printing.progress_bar() as progress:
-        model = fit(
-            options.logs,
-            discount=options.gamma,
-            method=options.method,
-            lam=options.lam,
-            basis=_basis(options),
-            standardize=options.standardize,
-            shared_mean=options.shared_mean,
-            clip=tuple(options.clip) if options.clip else True,
-            columns=_columns(options),
-            stability=options.stability,
-            seed=options.seed,
-            progress=progress,
-        )
+        model = _call(sfqi.fit, options, progress=progress)
     model.save(options.out)
     printing.show_fit(model)
     print(f"wrote {options.out}")
 
 
 def _predict(options: Namespace) -> None:
-    predictions = Model.load(options.model).predict(options.states, columns=_columns(options))
-    predictions.to_csv(sys.stdout, index=False, lineterminator="\n")
+    predictions = Model.load(options.model).predict(options.states, columns=columns_of(options))
+    write_csv(predictions, sys.stdout)
 
 
 def _evaluate(options: Namespace) -> None:
-    estimates = evaluate(Model.load(options.model), options.logs, columns=_columns(options))
+    estimates = sfqi.evaluate(Model.load(options.model), options.logs, columns=columns_of(options))
     if options.csv:
-        estimates.to_csv(sys.stdout, index=False, lineterminator="\n")
+        write_csv(estimates, sys.stdout)
     else:
         printing.show_estimates(estimates)
 
@@ -86,26 +78,22 @@ def _evaluate(options: Namespace) -> None:
 def _extend(options: Namespace) -> None:
     _check_output(options.out, options.logs)
     model = Model.load(options.model)
-    extended = extend(model, options.logs, columns=_columns(options))
+    extended = sfqi.extend(model, options.logs, columns=columns_of(options))
     extended.save(options.out)
     print(f"added task {listing(extended.tasks[len(model.tasks) :])}\nwrote {options.out}")
 
 
 def _report(options: Namespace) -> None:
     _check_output(options.out, [options.model], ".json")
-    write_report(Model.load(options.model), options.out)
+    sfqi.write_report(Model.load(options.model), options.out)
     print(f"wrote {options.out}")
 
 
-def _columns(options: Namespace) -> Columns:
-    return Columns(
-        rename=dict(options.rename),
-        features=getattr(options, "features", ()),
-        ignore=options.ignore,
-        next_name=options.next_name,
-        decimal=options.decimal,
-        encoding=options.encoding,
-    )
+def _call(function: Callable, options: Namespace, **more: Any) -> Any:
+    """Pass on each option that the function has a parameter for."""
+    given = vars(options) | {"columns": columns_of(options), "basis": _basis(options)} | more
+    parameters = inspect.signature(function).parameters
+    return function(**{name: value for name, value in given.items() if name in parameters})
 
 
 def _basis(options: Namespace) -> Rbf | None:
@@ -124,7 +112,7 @@ def _check_output(out: str, inputs: list[str], *kept_suffixes: str) -> None:
     check_writable(out)
     if Path(out).resolve() in [Path(name).resolve() for name in inputs]:
         raise LogError(f"{out}: --out would overwrite an input")
-    kept = (".csv", ".tsv", ".parquet", ".pq", ".npz", *kept_suffixes)
+    kept = (*LOG_SUFFIXES, *kept_suffixes)
     if Path(out).exists() and Path(out).suffix.lower() in kept:
         raise LogError(f"{out}: --out would overwrite what looks like a log or a model")
 

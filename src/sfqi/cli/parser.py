@@ -1,13 +1,18 @@
-"""The commands and their options."""
+"""The commands and their options. An option of fit or check is passed on to the function of that
+name if it has a parameter named like the option's `dest`.
+"""
 
 import argparse
 import re
 from collections.abc import Sequence
-from importlib.metadata import version
-from typing import Any, NoReturn
+from importlib.metadata import PackageNotFoundError, version
+from typing import NoReturn
+
+from sfqi.cli.column_options import SCOPES, add_column_options, names
+from sfqi.learners.registry import learners
 
 NEGATIVE_NUMBER = re.compile(r"-\.?\d[\d._]*([eE][-+]?\d+)?")
-LOG_HELP = "CSV, Parquet or NPZ: one file with a task column, or one file for each task"
+LOG_HELP = "CSV, Parquet, Excel or NPZ: one file with a task column, or one file for each task"
 
 
 class Parser(argparse.ArgumentParser):
@@ -23,7 +28,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
 
 def build_parser() -> Parser:
     parser = Parser(prog="sfqi", description="From logged transitions to one policy per task.")
-    parser.add_argument("--version", action="version", version=f"sfqi {version('sfqi')}")
+    parser.add_argument("--version", action="version", version=f"sfqi {_version()}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, text: str, model: bool, logs: bool) -> Parser:
@@ -35,6 +40,13 @@ def build_parser() -> Parser:
         return added
 
     check = command("check", "count the rows and find what would spoil a fit", False, True)
+    check.add_argument(
+        "--gamma",
+        dest="discount",
+        type=float,
+        metavar="G",
+        help="as for fit: 0 needs no next states",
+    )
     fit = command("fit", "learn one policy for each task", False, True)
     _add_fit_options(fit)
     predict = command("predict", "print the best action and each Q, as CSV", True, False)
@@ -45,8 +57,8 @@ def build_parser() -> Parser:
     extend.add_argument("--out", required=True, metavar="MODEL2", help="the model file to write")
     report = command("report", "describe a model in one HTML page", True, False)
     report.add_argument("--out", required=True, metavar="PAGE", help="the HTML file to write")
-    for each in (check, fit, predict, evaluate, extend):
-        _add_column_options(each, select=each in (check, fit))
+    for name in SCOPES:
+        add_column_options(commands.choices[name], name)
     for each in (check, fit):
         _add_basis_options(each)
     return parser
@@ -54,15 +66,21 @@ def build_parser() -> Parser:
 
 def _add_fit_options(parser: Parser) -> None:
     add = parser.add_argument
-    add("--gamma", required=True, type=float, metavar="G", help="the discount, from 0 to 1")
+    add(
+        "--gamma",
+        dest="discount",
+        required=True,
+        type=float,
+        metavar="G",
+        help="the discount, from 0 to 1",
+    )
     add("--out", required=True, metavar="MODEL", help="the model file to write")
     add(
         "--method",
         default="auto",
-        type=str.lower,
+        type=lambda name: name if ":" in name else name.lower(),
         metavar="M",
-        help="auto (the default: picked from the logs), gl, fl, gl_then_fl, gl_fl, sgl, lasso, "
-        "ridge, ols or pooled",
+        help=f"auto (the default: picked from the logs), {', '.join(learners())}, or module:Name",
     )
     add(
         "--lam",
@@ -79,6 +97,7 @@ def _add_fit_options(parser: Parser) -> None:
     add(
         "--clip",
         nargs=2,
+        default=True,
         type=float,
         metavar=("LOW", "HIGH"),
         help="known bounds on Q (default: what the rewards could add up to)",
@@ -91,27 +110,11 @@ def _add_fit_options(parser: Parser) -> None:
     add("--seed", type=int, default=0, help="for folds and resamples (default: 0)")
 
 
-def _add_column_options(parser: Parser, select: bool) -> None:
-    add = parser.add_argument_group("reading tables").add_argument
-    many: dict[str, Any] = {"action": "extend", "default": []}
-    add("--rename", type=_pairs, metavar="OLD=NEW", help="read column OLD as NEW", **many)
-    if select:
-        add("--features", type=_names, metavar="A,B*", help="use only these features", **many)
-    add("--ignore", type=_names, metavar="A,B*", help="leave these columns out", **many)
-    add(
-        "--next-name",
-        metavar="PATTERN",
-        help="how next values are named, such as {}_next (default: next_{})",
-    )
-    add("--decimal", default=".", metavar="MARK", help="decimal mark in CSV files (default: .)")
-    add("--encoding", default="utf-8", metavar="NAME", help="of CSV files (default: utf-8)")
-
-
 def _add_basis_options(parser: Parser) -> None:
     add = parser.add_argument_group("features").add_argument
     add("--standardize", action="store_true", help="scale the features to equal variance")
     add("--basis", choices=["linear", "rbf"], default="linear", help="rbf: a grid of Gaussians")
-    add("--rbf-over", type=_names, metavar="A,B*", help="the variables to expand (default: all)")
+    add("--rbf-over", type=names, metavar="A,B*", help="the variables to expand (default: all)")
     add(
         "--rbf-grid",
         type=grid_sizes,
@@ -122,16 +125,12 @@ def _add_basis_options(parser: Parser) -> None:
     add("--rbf-normalize", action="store_true", default=None, help="make each grid sum to 1")
 
 
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
-
-
-def _pairs(text: str) -> list[tuple[str, str]]:
-    pairs = [part.rpartition("=") for part in (_names(text) if text.count("=") > 1 else [text])]
-    if not all(old and new for old, _, new in pairs):
-        raise argparse.ArgumentTypeError(f"expected OLD=NEW, not {text!r}")
-    return [(old, new) for old, _, new in pairs]
+def _version() -> str:
+    try:
+        return version("sfqi")
+    except PackageNotFoundError:
+        return "(not installed)"
 
 
 def grid_sizes(text: str) -> list[int]:
-    return [int(size) for size in _names(text)]
+    return [int(size) for size in names(text)]

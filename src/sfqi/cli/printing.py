@@ -1,28 +1,31 @@
-"""Results as text for a terminal."""
+"""Results as text for a terminal. What predict does not need is imported where it is used."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import pandas as pd
-from tqdm import tqdm
 
+from sfqi.learners.registry import learners
 from sfqi.logs.errors import counted, listing
+from sfqi.logs.roles import grouped_roles, role_lines
 from sfqi.policies.checks import Check
 from sfqi.policies.model import Model
-from sfqi.policies.report import DESCRIPTIONS, number, ranked_features
-from sfqi.tuning.fits import Candidate
 
 STATUSES = {"converged": "converged", "diverged": "DIVERGED", "max_iterations": "had not settled"}
 
 
 def tell(kind: str, message: object) -> None:
+    from tqdm import tqdm
+
     tqdm.write(f"sfqi: {kind}: {_printable(message)}", file=sys.stderr)
 
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
     """Shown on a terminal only."""
+    from tqdm import tqdm
+
     layout = "{desc} |{bar:25}| {n_fmt}/{total_fmt} [{elapsed}]"
     with tqdm(desc="reading", total=1, disable=None, leave=False, bar_format=layout) as bar:
 
@@ -40,6 +43,8 @@ def show_check(check: Check) -> None:
         f"{counted(counts.shape[1], 'action')}, {counted(len(check.features), 'feature')}: "
         f"{listing(check.features)}\n"
     )
+    _show_table(["column", "role", "use"], grouped_roles(check.encoder))
+    print()
     rows = [(task, *row, row.sum()) for task, row in counts.iterrows()]
     _show_table(["task", *counts.columns, "total"], rows)
     print()
@@ -50,10 +55,16 @@ def show_check(check: Check) -> None:
 
 
 def show_fit(model: Model) -> None:
+    from sfqi.policies.report import ranked_features
+
     training = model.training
+    for line in role_lines(model.encoder):
+        print(_printable(line))
+    learner = learners().get(training.method)
+    described = f" ({learner.description})" if learner else ""
     picked = f", picked from {len(training.candidates)} candidates" if training.candidates else ""
-    print(f"method: {training.method} ({DESCRIPTIONS[training.method]}){picked}")
-    if training.method != "ols":
+    print(f"method: {training.method}{described}{picked}")
+    if not learner or learner.takes_lam:
         print(f"lambda: {training.lam:.6g}{', chosen from the logs' if training.curve else ''}")
     if shared_mean := training.settings.get("shared_mean"):
         print(f"shared mean: {shared_mean:g}")
@@ -66,14 +77,14 @@ def show_fit(model: Model) -> None:
             (
                 task,
                 row["verdict"] + ("; uses its own fit" if row["fell_back"] else ""),
-                "{:.0%} ({:.0%} to {:.0%})".format(row["effect"], *row["interval"]),
+                "{} ({} to {})".format(*map(_percent, [row["effect"], *row["interval"]])),
             )
             for task, row in zip(model.tasks, training.transfer, strict=True)
         ]
         print()
         _show_table(["task", "sharing", "cut in held-out error (95%)"], rows)
         print()
-    elif len(model.tasks) > 1 and Candidate(training.method, shared_mean).shares:
+    elif len(model.tasks) > 1 and (shared_mean or (learner and learner.shares)):
         print("whether sharing helped each task is tested only when lambda is chosen from the logs")
 
 
@@ -93,7 +104,13 @@ def show_estimates(estimates: pd.DataFrame) -> None:
     _show_table(header, rows)
 
 
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.0%}"
+
+
 def _with_interval(value: float, low: float, high: float) -> str:
+    from sfqi.policies.report import number
+
     return number(value) + ("" if pd.isna(low) else f" ({number(low)} to {number(high)})")
 
 

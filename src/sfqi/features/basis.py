@@ -3,14 +3,12 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
-import scipy.sparse
-from scipy.special import softmax
 
 from sfqi.logs.columns import matches
-from sfqi.logs.errors import LogError, quoted
+from sfqi.logs.errors import LogError, option, quoted
 from sfqi.logs.limits import check_limit
 from sfqi.logs.log import Log
 from sfqi.rl.transitions import Transitions
@@ -58,6 +56,15 @@ class Basis:
     offsets: list[float]
     scales: list[float]
     rbf: Rbf | None = None
+    kind: Literal["grid"] = "grid"
+
+    def __post_init__(self) -> None:
+        if not len(self.offsets) == len(self.scales) == len(self.variables) or 0 in self.scales:
+            raise ValueError(
+                "offsets and scales need a number for each variable, and no scale is 0"
+            )
+        if self.rbf and not (self.rbf.grid and set() < set(self.rbf.over) <= set(self.variables)):
+            raise ValueError("rbf needs a grid, over some of the variables")
 
     @classmethod
     def learn(cls, log: Log, rbf: Rbf | str | None = None, standardize: bool = False) -> "Basis":
@@ -72,7 +79,8 @@ class Basis:
         if standardize:
             offsets, scales = moments(log)
         if rbf:
-            rbf = _settled(rbf, log.features, high > low)
+            numbers = np.array([column.kind == "number" for column in log.encoder.columns])
+            rbf = _settled(rbf, log.features, numbers & (high > low))
             expanded = np.isin(log.features, rbf.over)
             offsets, scales = np.where(expanded, [low, high - low], [offsets, scales])
         scales = np.where((high > low) & (scales > 0), scales, 1)
@@ -128,6 +136,8 @@ class Basis:
         centre = self._expand(np.full((1, len(self.variables)), 0.5), self.rbf)
         if np.count_nonzero(centre) > 0.1 * centre.size:
             return np.vstack([self._expand(block, self.rbf) for block in blocks])
+        import scipy.sparse  # only here, since it would slow down every command's start
+
         return scipy.sparse.vstack(
             [scipy.sparse.csr_array(self._expand(block, self.rbf)) for block in blocks], "csr"
         )
@@ -158,13 +168,15 @@ class Basis:
                     -0.5 * ((states[:, [j]] * (size - 1) - np.arange(size)) / rbf.width) ** 2
                 )
                 # A grid's bumps are products, so normalising each factor normalises the grid.
-                factor = softmax(exponents, axis=1) if rbf.normalize else np.exp(exponents)
+                if rbf.normalize:
+                    exponents -= np.logaddexp.reduce(exponents, axis=1, keepdims=True)
+                factor = np.exp(exponents)
                 bumps = np.einsum("ni,nj->nij", bumps, factor).reshape(-1, bumps.shape[1] * size)
             parts.append(np.where(bumps < NEGLIGIBLE, 0, bumps))
         return np.hstack(parts)
 
     def _check_size(self, log: Log) -> None:
-        advice = "; use a smaller --rbf-grid, or expand fewer variables with --rbf-over"
+        advice = f"; use a smaller {option('Rbf.grid')}, or fewer variables in {option('Rbf.over')}"
         n_rows = sum(len(task.rewards) for task in log.transitions)
         check_limit("the RBF basis", "features", self.n_features, advice)
         check_limit("the RBF basis", "feature values", n_rows * self.n_features, advice)
@@ -189,13 +201,13 @@ def _settled(rbf: Rbf, variables: list[str], varies: np.ndarray) -> Rbf:
     """The same basis with its wildcards and defaults spelt out."""
     for pattern in rbf.over:
         if not any(matches(name, [pattern]) for name in variables):
-            raise LogError(f"--rbf-over: no feature matches {quoted(pattern)}")
+            raise LogError(f"{option('Rbf.over')}: no feature matches {quoted(pattern)}")
     wanted = rbf.over or ["*"]
     over = [name for j, name in enumerate(variables) if varies[j] and matches(name, wanted)]
     if not 1 <= len(over) <= 8:
         raise LogError(
             f"an RBF basis expands 1 to 8 variables that vary, not {len(over):,}; "
-            "choose them with --rbf-over"
+            f"choose them with {option('Rbf.over')}"
         )
     default = max(size for size in range(2, 11) if size ** len(over) <= 256)
     return replace(rbf, grid=rbf.grid or default, over=over)

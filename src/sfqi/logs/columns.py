@@ -1,11 +1,12 @@
-"""How a user's column names and labels are understood."""
+"""The options for reading a table, and how its column names are understood."""
 
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import MISSING, dataclass, field, fields, replace
+from typing import Any
 
-from sfqi.logs.errors import LogError, quoted
+from sfqi.logs.errors import LogError, option, quoted
 
 ROLES = ("task", "action", "reward", "terminal", "truncated", "episode", "step")
 # What Gymnasium, Minari and D4RL call the same things.
@@ -18,41 +19,78 @@ SYNONYMS = {
 ALLOWED = "allowed_"
 
 
+def _option(default: Any, metavar: str, text: str, scope: str = "log") -> Any:
+    """A field that is also a flag of the command.
+
+    scope: "fit" shapes a new model; "file" is about one file; the model remembers the others,
+    which are about the "names" in any table or the layout of a "log".
+    """
+    given = {"default_factory": dict} if default is MISSING else {"default": default}
+    return field(**given, metadata={"metavar": metavar, "help": text, "scope": scope})
+
+
 @dataclass(frozen=True, kw_only=True)
 class Columns:
-    """Where to find things in a table whose columns do not have the default names.
+    """How to read a table. Each field is a flag of the command too; docs/logs.md has examples.
 
-    rename: the name in the table -> the name to read it by, such as {"gain": "reward"}.
-    features: the only features to use. ignore: columns to leave out. Both take * and ? wildcards.
-    next_name: the name of a feature's next value, with {} for its name; next_{} by default.
-    decimal, encoding: the decimal mark and the text encoding of CSV files.
+    `rename` maps the name in the table to the name to read it by, such as {"gain": "reward"}.
+    `features`, `categorical` and `ignore` take * and ? wildcards.
     """
 
-    rename: Mapping[str, str] = field(default_factory=dict)
-    features: Sequence[str] = ()
-    ignore: Sequence[str] = ()
-    next_name: str | None = None
-    decimal: str = "."
-    encoding: str = "utf-8"
+    rename: Mapping[str, str] = _option(MISSING, "OLD=NEW", "read column OLD as NEW", "names")
+    features: Sequence[str] = _option((), "A,B*", "use only these features", "fit")
+    categorical: Sequence[str] = _option((), "A,B*", "read these columns as categories", "fit")
+    ignore: Sequence[str] = _option((), "A,B*", "leave these columns out", "names")
+    next_name: str | None = _option(
+        None, "PATTERN", "how next values are named, such as {}_next (default: next_{})", "names"
+    )
+    propensity: str | None = _option(None, "COLUMN", "the probability of the logged action")
+    action_grid: int | None = _option(None, "N", "round actions to at most N amounts", "fit")
+    one_step: bool | None = _option(None, "", "each row is one decision, and nothing follows it")
+    arrival: bool | None = _option(None, "", "a row holds the action and reward that led to it")
+    last_is_terminal: bool | None = _option(None, "", "nothing follows an episode's last row")
+    drop_cut_off: bool | None = _option(None, "", "drop last rows that are not terminal")
+    decimal: str = _option(".", "MARK", "decimal mark in CSV files (default: .)", "file")
+    encoding: str = _option("utf-8", "NAME", "of CSV files (default: utf-8)", "file")
+    sep: str | None = _option(None, "MARK", "between CSV cells, or tab or space", "file")
+    skip_rows: int | None = _option(None, "N", "the number of rows above the header", "file")
+    sheet: str | None = _option(None, "NAME", "the sheet of a workbook", "file")
 
     def __post_init__(self) -> None:
-        for name in ("features", "ignore"):
+        for name in ("features", "categorical", "ignore"):
             value = getattr(self, name)
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))
-        if self.next_of("{}").count("{}") != 1 or not self.next_of("").strip():
-            raise LogError(f"--next-name must look like next_{{}}, not {quoted(self.next_name)}")
-        if self.decimal not in (".", ","):
-            raise LogError(f"--decimal must be '.' or ',', not {quoted(self.decimal)}")
+        object.__setattr__(self, "rename", dict(self.rename))
+        pattern_is_valid = self.next_of("{}").count("{}") == 1 and self.next_of("").strip()
+        rules = {
+            "next_name": (pattern_is_valid, "look like next_{}"),
+            "decimal": (self.decimal in (".", ","), "be '.' or ','"),
+            "sep": (len(self.separator or ",") == 1, "be one character, tab or space"),
+            "skip_rows": (0 <= (self.skip_rows or 0) <= 10_000, "be from 0 to 10,000"),
+            "action_grid": (self.action_grid in (None, *range(2, 101)), "be from 2 to 100"),
+        }
+        for name, (holds, rule) in rules.items():
+            if not holds:
+                given = quoted(getattr(self, name))
+                raise LogError(f"{option(f'Columns.{name}')} must {rule}, not {given}")
+
+    @property
+    def separator(self) -> str | None:
+        return {"tab": "\t", r"\t": "\t", "space": " "}.get(self.sep or "", self.sep)
+
+    def remembered(self) -> "Columns":
+        """The options that hold for later tables too, which a model keeps."""
+        kept = (each.name for each in fields(self) if each.metadata["scope"] in ("names", "log"))
+        return Columns(categorical=self.categorical, **{name: getattr(self, name) for name in kept})
 
     def with_changes(self, changes: "Columns | None") -> "Columns":
-        """The names that a model remembers, with the options for another file on top."""
+        """The options that a model remembers, with those for another file on top."""
         changes = changes or Columns()
-        return replace(
-            changes,
-            rename={**self.rename, **changes.rename},
-            ignore=(*self.ignore, *changes.ignore),
-            next_name=changes.next_name or self.next_name,
-        )
+        given = {name: value for name, value in vars(changes).items() if value is not None}
+        given["rename"] = {**self.rename, **changes.rename}
+        given["ignore"] = (*self.ignore, *changes.ignore)
+        given["categorical"] = (*self.categorical, *changes.categorical)
+        return replace(self, **given)
 
     def next_of(self, name: str) -> str:
         return (self.next_name or "next_{}").replace("{}", name)
@@ -89,19 +127,11 @@ def matches(name: str, patterns: Iterable[str]) -> bool:
     )
 
 
-def label(value: object) -> str:
-    """A task's or an action's name as text. 1 and 1.0 are the same label; 007 is not 7."""
-    value = value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
-    text = re.sub(r"^(-?\d+)\.0+$", r"\1", tidy(value))
-    return "0" if text == "-0" else text  # rounding -0.2 gives -0.0
+def words(name: str) -> str:
+    """'patient_id' for 'PatientID', 'Patient Id' and 'patient.id'."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return "_".join(re.findall(r"[^\W_]+", folded(spaced)))
 
 
-def in_order(names: Iterable[str]) -> list[str]:
-    """Numbers by value and x2 before x10, so that the order in a file never changes a model."""
-
-    def key(name: str) -> tuple:
-        if re.fullmatch(r"-?\d+(\.\d+)?", name):
-            return (0, float(name), name)
-        return (1, re.sub(r"\d+", lambda digits: digits[0].zfill(20), folded(name)), name)
-
-    return sorted(names, key=key)
+def rename_advice(old: str = "OLD", new: str = "NEW") -> str:
+    return option("Columns.rename", {old: new})

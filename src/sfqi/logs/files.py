@@ -1,194 +1,163 @@
-"""CSV, Parquet and NPZ files as frames, indexed by the row numbers that a user sees."""
+"""Files as frames, indexed by the row numbers that a user sees."""
 
-import csv
+import math
 import re
-import warnings
 import zipfile
 import zlib
-from collections.abc import Collection, Mapping
-from functools import partial
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
 import pyarrow
-import pyarrow.parquet
 
-from sfqi.logs.columns import SYNONYMS, Columns, folded
-from sfqi.logs.errors import LogError, listing, quoted
+from sfqi.logs.columns import ROLES, Columns, folded
+from sfqi.logs.errors import LogError, quoted
+from sfqi.logs.frames import frame_of_arrays, frame_of_arrow
+from sfqi.logs.labels import in_order
 from sfqi.logs.limits import check_limit, check_table_size
+from sfqi.logs.sheets import COMPRESSED, read_csv, read_workbook
 
-SEPARATORS = ",;\t|"
-HEADER_WITHIN = 50
-LABELS = {"task", "action", "episode", *SYNONYMS["action"]}
-OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".json", ".jsonl", ".gz", ".zip", ".npy", ".pkl", ".h5"}
+PARQUET = (".parquet", ".pq")
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+LOG_SUFFIXES = (".csv", ".tsv", ".npz", *PARQUET, *WORKBOOKS, *COMPRESSED)
+OTHER_FORMATS = {".json", ".jsonl", ".npy", ".pkl", ".h5", ".tar", ".feather", ".arrow", ".dta"}
+OTHER_FORMATS |= {".sav", ".rds", ".rdata", ".sas7bdat"}
+# What Spark, Arrow and DuckDB call the pieces of one table.
+PIECE = re.compile(r"(part|data|chunk|train)?[-_.]?\d.*|[0-9a-f]{32}.*")
 
 
 def read_file(path: Path, columns: Columns, expected: Collection[str]) -> pd.DataFrame:
-    """`expected` holds column names, by which a CSV file's header is told from a title."""
+    """`expected` holds column names, by which a sheet's header is told from a title."""
     suffix = path.suffix.lower()
-    if suffix in OTHER_FORMATS:
-        raise LogError(f"{path}: {suffix} files are not read; save it as CSV, Parquet or NPZ")
+    if (inner := _uncompressed(path).suffix.lower()) in OTHER_FORMATS:
+        raise LogError(f"{path}: {inner} files are not read; save it as CSV, Parquet or NPZ")
     try:
-        if path.exists() and not path.is_file():
-            raise LogError(f"{path}: this is a folder or a pipe; name the files to read")
+        if path.exists() and not (path.is_file() or path.is_dir()):
+            raise LogError(f"{path}: this is a pipe or a device; name the files to read")
         check_limit(str(path), "bytes", path.stat().st_size)
-        if suffix in (".parquet", ".pq"):
-            return _read_parquet(path, columns)
-        if suffix == ".npz":
-            return _read_npz(path, columns)
-        return _read_csv(path, columns, expected)
+        if path.is_dir() or suffix in PARQUET:
+            frame = _numbered(_read_parquet(path, columns))
+        elif suffix == ".npz":
+            frame = _numbered(_read_npz(path, columns))
+        elif suffix in WORKBOOKS:
+            frame = read_workbook(path, columns, expected)
+        else:
+            frame = read_csv(path, columns, expected)
     except OSError as error:
         raise LogError(f"{path}: {error.strerror or error}") from None
+    # A file taken from a folder task=a/ is of that task.
+    for key, value in _partition(path.absolute() / "_" if path.is_dir() else path.absolute()):
+        if folded(columns.renamed(key)) in ROLES and folded(key) not in map(folded, frame.columns):
+            frame[key] = value
+    return frame
 
 
-def frame_of_arrays(arrays: Mapping[Any, Any], source: str, columns: Columns) -> pd.DataFrame:
-    """One column for each vector; a matrix `x` gives the columns x_0, x_1 and so on."""
-    vectors: dict[str, np.ndarray] = {}
-    for name in arrays:
-        # An array that is left out is never loaded, so it may be of any length or type.
-        array = np.asarray(0 if columns.ignores(name) else arrays[name])
-        array = np.char.decode(array, "utf-8") if array.dtype.kind == "S" else array
-        if array.ndim > 1:
-            array = array.reshape(len(array), np.prod(array.shape[1:]))
-            check_table_size(source, *array.shape)
-        if array.ndim == 2 and array.shape[1] > 1:
-            vectors |= {f"{columns.renamed(name)}_{j}": vector for j, vector in enumerate(array.T)}
-        else:
-            vectors[str(name)] = array.ravel() if array.ndim else array
-    lengths = {len(vector): name for name, vector in vectors.items() if vector.ndim}
-    if len(lengths) != 1:
-        found = ", ".join(f"{quoted(name)} has {length}" for length, name in lengths.items())
-        raise LogError(
-            f"{source}: the arrays need the same number of rows ({found or 'no arrays'}); "
-            "leave others out with --ignore"
-        )
-    return pd.DataFrame({name: v if v.ndim else v.item() for name, v in vectors.items()})
+def stem(path: Path) -> str:
+    """'north' for north.csv and for north.csv.gz."""
+    return _uncompressed(path).stem
 
 
-def spread_lists(frame: pd.DataFrame, source: str, columns: Columns) -> pd.DataFrame:
-    """A column that holds a vector in each cell becomes one column for each entry."""
-    parts, start = [], 0
-    for j in np.flatnonzero(frame.dtypes == np.dtype(object)) if len(frame) else ():
-        cells, name = frame.iloc[:, j], frame.columns[j]
-        if isinstance(cells.iloc[0], list | tuple | np.ndarray) and not columns.ignores(name):
-            vectors = [np.ravel(cell) for cell in cells]
-            lengths = set(map(len, vectors))
-            check_table_size(source, len(frame), max(lengths))
-            # Short and missing vectors leave empty cells, which are reported if they are needed.
-            entries = pd.DataFrame(np.array(vectors) if len(lengths) == 1 else vectors, frame.index)
-            names = [f"{columns.renamed(name)}_{k}" for k in entries] if lengths != {1} else [name]
-            parts += [frame.iloc[:, start:j], entries.set_axis(names, axis=1)]
-            start = int(j) + 1
-    return pd.concat([*parts, frame.iloc[:, start:]], axis=1) if parts else frame
+def _uncompressed(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() in COMPRESSED else path
+
+
+def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+
+
+def _partition(path: Path) -> list[tuple[str, str]]:
+    """The key=value folders directly above a file."""
+    pairs = []
+    for folder in path.parents:
+        key, equals, value = folder.name.partition("=")
+        if not equals:
+            break
+        pairs.append((key, unquote(value)))
+    return pairs
 
 
 def _read_parquet(path: Path, columns: Columns) -> pd.DataFrame:
+    import pyarrow.dataset
+    import pyarrow.parquet
+
+    found = [path]
+    if path.is_dir():
+        found = [
+            each
+            for each in path.rglob("*")
+            if each.suffix.lower() in PARQUET
+            and each.is_file()
+            and not any(part.startswith(("_", ".")) for part in each.relative_to(path).parts)
+        ]
+    if not found:
+        raise LogError(f"{path}: this folder holds no Parquet files; name the files to read")
+    # As text, or a folder task=007 would be the task 7.
+    keys = {key for each in found for key, _ in _partition(each.relative_to(path))}
+    partition = pyarrow.schema([(key, pyarrow.string()) for key in sorted(keys)])
     try:
-        with pyarrow.parquet.ParquetFile(path) as file:
-            check_table_size(str(path), file.metadata.num_rows, file.metadata.num_columns)
-            frame = file.read().to_pandas(self_destruct=True, split_blocks=True)
+        metadata = [pyarrow.parquet.read_metadata(each) for each in found]
+        _check_parquet_size(str(path), metadata)
+        schemas = [each.schema.to_arrow_schema() for each in metadata]
+        stored = pyarrow.unify_schemas(schemas, promote_options="permissive")
+        partition = pyarrow.schema([each for each in partition if each.name not in stored.names])
+        table = pyarrow.dataset.dataset(
+            in_order(map(str, found)),
+            schema=pyarrow.schema([*stored, *partition], stored.metadata),
+            partitioning=pyarrow.dataset.partitioning(partition, flavor="hive"),
+            partition_base_dir=str(path),
+        ).to_table(use_threads=False, batch_size=1 << 23)
+        frame = frame_of_arrow(table, str(path), columns)
     except pyarrow.ArrowException as error:
         raise LogError(f"{path}: not a readable Parquet file ({quoted(error)})") from None
+    del table
     pyarrow.default_memory_pool().release_unused()
-    frame = with_named_index(frame)
-    return spread_lists(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), str(path), columns)
+    has_task = "task" in (folded(columns.renamed(name)) for name in frame.columns)
+    if found[1:] and not (has_task or keys or all(PIECE.fullmatch(each.stem) for each in found)):
+        raise LogError(
+            f"{path}: the files in this folder have no column 'task'; "
+            "if each is a task, name the files and not the folder"
+        )
+    return frame
 
 
-def with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
-    """Index levels such as task and episode count as columns."""
-    levels = [name for name in frame.index.names if name and name not in frame.columns]
-    return frame.reset_index(levels) if levels else frame
+def _check_parquet_size(source: str, files: list["pyarrow.parquet.FileMetaData"]) -> None:
+    """A list column counts with all of its entries, however well they are compressed."""
+    n_rows = sum(file.num_rows for file in files)
+    check_table_size(source, n_rows, max(file.num_columns for file in files))
+    groups = [file.row_group(k) for file in files for k in range(file.num_row_groups)]
+    cells = sum(group.column(j).num_values for group in groups for j in range(group.num_columns))
+    check_limit(source, "cells", cells)
+    check_limit(source, "columns", cells // max(n_rows, 1))
+    check_limit(source, "bytes", sum(group.total_byte_size for group in groups))
 
 
 def _read_npz(path: Path, columns: Columns) -> pd.DataFrame:
     try:
         with zipfile.ZipFile(path) as archive:
-            check_limit(str(path), "bytes", sum(item.file_size for item in archive.infolist()))
+            _check_npz_size(str(path), archive, columns)
         with np.load(path, allow_pickle=False) as arrays:
-            frame = frame_of_arrays(arrays, str(path), columns)
+            return frame_of_arrays(arrays, str(path), columns)
     except LogError:
         raise
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise LogError(
             f"{path}: not an NPZ file of plain number and text arrays ({quoted(error)})"
         ) from None
-    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
 
 
-def _read_csv(path: Path, columns: Columns, expected: Collection[str]) -> pd.DataFrame:
-    try:
-        with path.open(encoding=columns.encoding) as file:
-            lines = file.readlines(1_000_000)[:HEADER_WITHIN]
-        above, separator, names = _find_header(path, lines, columns, expected)
-        check_table_size(str(path), _count_lines(path) - above - 1, len(names))
-        as_text = {
-            j: str for j, name in enumerate(names) if folded(columns.renamed(name)) in LABELS
-        }
-        with path.open(encoding=columns.encoding) as file, warnings.catch_warnings():
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            warnings.simplefilter("error", pd.errors.ParserWarning)
-            for _ in range(above + 1):
-                file.readline()
-            frame = pd.read_csv(
-                file,
-                sep=separator,
-                names=range(len(names)),
-                index_col=False,
-                dtype=as_text,
-                decimal=columns.decimal,
-                skipinitialspace=True,
-                skip_blank_lines=False,  # so that row numbers are those of a spreadsheet
-                keep_default_na=False,  # NA and None are good labels
-                na_values=[""],
-            )
-    except UnicodeError:
-        raise LogError(
-            f"{path}: not {columns.encoding} text; name its encoding, as in --encoding cp1252"
-        ) from None
-    except LookupError:
-        raise LogError(f"--encoding {quoted(columns.encoding)} is not a text encoding") from None
-    except pd.errors.ParserWarning:
-        raise LogError(f"{path}, row {above + 2}: more cells than the header has") from None
-    except (pd.errors.ParserError, csv.Error) as error:
-        if found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", str(error)):
-            row = int(found[2]) + above + 1
-            raise LogError(f"{path}, row {row}: {found[3]} cells, not {found[1]}") from None
-        raise LogError(f"{path}: not valid CSV; is a quote left open?") from None
-    frame.index += above + 2
-    blank = frame.isna().all(axis=1)
-    return (frame[~blank] if blank.any() else frame).set_axis(names, axis=1)
-
-
-def _find_header(
-    path: Path, lines: list[str], columns: Columns, expected: Collection[str]
-) -> tuple[int, str, list[str]]:
-    """The header is the line that names the most expected columns, split in the way that does."""
-    if not "".join(lines).strip():
-        raise LogError(f"{path}: the file is empty")
-    if "\0" in lines[0]:
-        raise LogError(f"{path}: not {columns.encoding} text; if it is CSV, try --encoding utf-16")
-    wanted = {folded(name) for each in expected for name in (each, *SYNONYMS.get(each, ()))}
-    wanted |= {folded(old) for old, new in columns.rename.items() if folded(new) in wanted}
-    splits = [
-        (number, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
-        for number, line in enumerate(line.lstrip("\ufeff#") for line in lines)
-        for separator in [mark for mark in SEPARATORS if mark in line] or ","
-    ]
-    scores = [len(wanted.intersection(map(folded, cells))) for _, _, cells in splits]
-    if not max(scores):
-        raise LogError(
-            f"{path}: none of the first {HEADER_WITHIN} lines is a header that names "
-            f"{listing(expected)}; separate cells by commas, semicolons or tabs, "
-            "and use --rename OLD=NEW for other names"
-        )
-    return splits[scores.index(max(scores))]
-
-
-def _count_lines(path: Path) -> int:
-    count = 0
-    with path.open("rb") as file:
-        for block in iter(partial(file.read, 1 << 22), b""):
-            count += block.count(b"\n") or block.count(b"\r")
-    return count
+def _check_npz_size(source: str, archive: zipfile.ZipFile, columns: Columns) -> None:
+    members = archive.infolist()
+    check_limit(source, "bytes", sum(member.file_size for member in members))
+    check_limit(source, "columns", len(members))
+    n_rows = n_columns = 0
+    for member in members:
+        if not columns.ignores(member.filename.removesuffix(".npy")):
+            with archive.open(member) as file:
+                if np.lib.format.read_magic(file) == (1, 0):
+                    shape = np.lib.format.read_array_header_1_0(file)[0]
+                else:
+                    shape = np.lib.format.read_array_header_2_0(file)[0]
+            n_rows, n_columns = max([n_rows, *shape[:1]]), n_columns + math.prod(shape[1:])
+            check_table_size(source, n_rows, n_columns)

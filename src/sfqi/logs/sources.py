@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow
 
-from sfqi.logs.columns import Columns, label
-from sfqi.logs.environments import arrays_of_minari, collect
-from sfqi.logs.errors import LogError, listing, quoted
-from sfqi.logs.files import frame_of_arrays, read_file, spread_lists, with_named_index
+from sfqi.logs.columns import Columns
+from sfqi.logs.environments import collect, frame_of_minari
+from sfqi.logs.errors import LogError, quoted
+from sfqi.logs.files import read_file, stem
+from sfqi.logs.frames import frame_of_arrays, frame_of_arrow, spread_lists, with_named_index
+from sfqi.logs.labels import label
 from sfqi.logs.limits import check_table_size
 from sfqi.logs.table import Table
 
@@ -27,24 +30,9 @@ def read_tables(
         name = str(source) if _is_path(source) else f"table {quoted(task)}" if task else "the table"
         table = Table(_frame(source, name, index, columns, expected), name, task, columns)
         if known:
-            _check_tasks(table, known)
+            table.match_tasks(known)
         yield table
         del table
-
-
-def unknown_task(task: object, known: Sequence[str]) -> str:
-    return f"the model has no task {quoted(task)}, only {listing(known)}; sfqi extend adds tasks"
-
-
-def _check_tasks(table: Table, known: Sequence[str]) -> None:
-    tasks = table.tasks()
-    if (unknown := ~pd.Index(tasks).isin(known)).any():
-        if table.find("task"):
-            raise table.error(unknown.argmax(), "task", unknown_task(tasks[unknown][0], known))
-        raise LogError(
-            f"{table.source}: no column 'task', and it is not named after one of the model's "
-            f"tasks, {listing(known)}; if the column has another name, use --rename OLD=task"
-        )
 
 
 def _frame(
@@ -54,16 +42,18 @@ def _frame(
         frame = read_file(Path(source), columns, expected)
     elif isinstance(source, pd.DataFrame):
         frame = spread_lists(with_named_index(source), name, columns)
+    elif hasattr(source, "__arrow_c_stream__") and not isinstance(source, pd.Series):
+        frame = frame_of_arrow(pyarrow.table(source), name, columns)
     elif isinstance(source, Mapping):
         frame = frame_of_arrays(source, name, columns)
     elif hasattr(source, "iterate_episodes"):
-        frame = frame_of_arrays(arrays_of_minari(source, name), name, columns)
+        frame = frame_of_minari(source, name, columns)
     elif hasattr(source, "action_space"):
         frame = collect([source], seed=index).drop(columns="task")
     else:
         raise LogError(
-            f"cannot read a {type(source).__name__}: pass paths, data frames, dicts of arrays, "
-            "Minari datasets or Gymnasium environments"
+            f"cannot read a {type(source).__name__}: pass paths, data frames, Arrow tables, "
+            "dicts of arrays, Minari datasets or Gymnasium environments"
         )
     check_table_size(name, *frame.shape)
     return frame
@@ -78,6 +68,7 @@ def _is_source(value: Any) -> bool:
         _is_path(value)
         or isinstance(value, pd.DataFrame | Mapping)
         or hasattr(value, "action_space")
+        or (hasattr(value, "__arrow_c_stream__") and hasattr(value, "columns"))
     )
 
 
@@ -93,7 +84,7 @@ def _with_tasks(sources: Any, known: Sequence[str]) -> list[tuple[str, Any]]:
     for path, count in Counter(path.resolve() for path in paths).items():
         if count > 1:
             raise LogError(f"{path}: the file is given {count} times")
-    stems = Counter(path.stem for path in paths)
+    stems = Counter(map(stem, paths))
 
     def task_of(index: int, source: Any) -> str:
         if len(known) == 1:
@@ -103,7 +94,7 @@ def _with_tasks(sources: Any, known: Sequence[str]) -> list[tuple[str, Any]]:
             return str(index) if listed or not known else ""
         # north.csv is the task north; north/log.csv beside south/log.csv is north/log.
         path = Path(source).absolute()
-        longer = label(f"{path.parent.name}/{path.stem}")
-        return longer if stems[path.stem] > 1 or longer in known else label(path.stem)
+        longer = label(f"{path.parent.name}/{stem(path)}")
+        return longer if stems[stem(path)] > 1 or longer in known else label(stem(path))
 
     return [(task_of(index, source), source) for index, source in enumerate(sources)]

@@ -7,12 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from sfqi.logs.columns import SYNONYMS, Columns, folded, label, tidy
-from sfqi.logs.errors import LogError, listing, quoted
+from sfqi.logs.columns import ROLES, SYNONYMS, Columns, folded, rename_advice, tidy
+from sfqi.logs.errors import LogError, listing, option, quoted
+from sfqi.logs.labels import FLAGS, MISSING, label, positions, unknown_task
 
-FLAGS = dict.fromkeys(("1", "true", "t", "yes", "y"), True) | dict.fromkeys(
-    ("0", "false", "f", "no", "n", ""), False
-)
 # Beyond this, the solvers' products of squares overflow.
 LARGEST = 1e50
 
@@ -29,12 +27,17 @@ class Table:
         self.source, self.default_task, self.columns = source, default_task, columns
         self.original_names = [tidy(name) for name in frame.columns]
         self.frame = frame
+        self._tasks: np.ndarray | None = None
         present = set(map(folded, self.original_names))
         taken = {folded(new) for old, new in columns.rename.items() if folded(old) in present}
         self._positions: dict[str, list[int]] = defaultdict(list)
         self._spellings: dict[str, list[str]] = defaultdict(list)
+        parts = [old for old, new in columns.rename.items() if folded(new) == "action"]
+        parts = [folded(old) for old in parts if folded(old) in present]
         for position, original in enumerate(self.original_names):
             name = columns.renamed(original)
+            if len(parts) > 1 and folded(original) in parts:
+                name = f"action_{parts.index(folded(original))}"  # a part of a joint action
             displaced = (
                 name == original and folded(name) in taken and original not in columns.rename
             )
@@ -69,15 +72,18 @@ class Table:
         if found is None:
             raise LogError(
                 f"{self.source}: no column {quoted(name)} among {listing(self.names, 10)}; "
-                "if it has another name, use --rename OLD=NEW"
+                f"if it has another name, use {rename_advice(new=name)}"
             )
         if len(self._positions[found]) > 1:
             raise LogError(f"{self.source}: more than one column is named {quoted(found)}")
         return self.frame.iloc[:, self._positions[found][0]]
 
+    def original(self, name: str) -> str:
+        """What the user's table calls a column, before any renaming."""
+        return self.original_names[self._positions[self.find(name) or name][0]]
+
     def error(self, row: int, name: str, problem: str) -> LogError:
-        original = self.original_names[self._positions[self.find(name) or name][0]]
-        place = f"row {self.frame.index[row]}, column {quoted(original)}"
+        place = f"row {self.frame.index[row]}, column {quoted(self.original(name))}"
         return LogError(f"{self.source}, {place}: {problem}")
 
     def labels(self, name: str, needed: np.ndarray | bool = True) -> np.ndarray:
@@ -91,25 +97,37 @@ class Table:
         if self.columns.decimal == ",":
             names = [label(re.sub(r"^(-?\d+),(\d+)$", r"\1.\2", each)) for each in names]
         labels = np.array([*names, ""], dtype=object)[codes]
-        if (missing := (labels == "") & needed).any():
+        if (missing := np.array([*(not each for each in names), True])[codes] & needed).any():
             row = int(missing.argmax())
             outer = row in (0, len(self) - 1) and missing.sum() == 1
             hint = "; if this row holds units, totals or a note, remove it" if outer else ""
             raise self.error(row, name, f"the cell is empty{hint}")
         return labels
 
-    def holds_words(self, name: str) -> bool:
-        """True if no cell could be meant as a number, however it is written."""
-        column = self.column(name).dropna()
-        return column.empty or (
-            column.dtype.kind not in "fiub"
-            and not column.astype(str).str.contains(r"(?i)\d|^\s*(?:true|false)\s*$").any()
-        )
-
     def tasks(self) -> np.ndarray:
-        if self.find("task"):
-            return self.labels("task")
-        return np.full(len(self), self.default_task, dtype=object)
+        if self._tasks is None:
+            named = self.find("task")
+            self._tasks = (
+                self.labels("task") if named else np.full(len(self), self.default_task, "O")
+            )
+        return self._tasks
+
+    def match_tasks(self, known: Sequence[str]) -> None:
+        """From now on `tasks` gives a model's own labels. Any other task is an error."""
+        named = self.find("task")
+        tasks = self.labels("task", needed=False) if named else self.tasks()
+        places = positions(tasks, known) if named or self.default_task else np.full(len(self), -1)
+        if (unknown := places < 0).any():
+            if named:
+                self.labels("task", needed=unknown)
+                row = int(unknown.argmax())
+                raise self.error(row, "task", unknown_task(tasks[row], known))
+            raise LogError(
+                f"{self.source}: no column 'task', and it is not named after one of the model's "
+                f"tasks, {listing(known)}; if the column has another name, "
+                f"use {rename_advice(new='task')}"
+            )
+        self._tasks = np.array(known, dtype=object)[places]
 
     def allows(self, name: str, needed: np.ndarray | bool = True) -> np.ndarray:
         """An allowed-action column. An empty cell could mean either; no column means always."""
@@ -127,42 +145,63 @@ class Table:
                 raise self.error(int((codes == code).argmax()), name, problem)
         return np.array([FLAGS[key] for key in keys])[codes]
 
-    def numbers(self, name: str, needed: np.ndarray | bool = True) -> np.ndarray:
-        """Finite numbers in the `needed` rows; the other rows may hold anything."""
+    def numbers(
+        self, name: str, needed: np.ndarray | bool = True, may_be_missing: bool = False
+    ) -> np.ndarray:
+        """Finite numbers in the `needed` rows, or NaN where that is allowed for a missing one.
+
+        The other rows may hold anything.
+        """
         column = self.column(name)
         if column.dtype.kind in "fiub":
             values = column.to_numpy(dtype=float, na_value=np.nan)
+            missing = np.isnan(values)
+        elif column.dtype.kind == "m":
+            values = column.dt.total_seconds().to_numpy(dtype=float, na_value=np.nan)
+            missing = np.isnan(values)
         else:
-            text = column.astype(str).str.strip().str.lower().replace({"true": "1", "false": "0"})
-            if self.columns.decimal == ",":
-                # Cells that the reader has already parsed are numbers, not text with a point.
-                is_text = column.map(lambda cell: isinstance(cell, str)).astype(bool)
-                text = text.mask(is_text, text.str.replace(".", "?").str.replace(",", "."))
-            values = pd.to_numeric(text, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-        if (bad := ~(np.abs(values) < LARGEST) & needed).any():
+            values, missing = self._parsed(name)
+        bad = ~(np.abs(values) < LARGEST) & needed
+        if may_be_missing:
+            bad &= ~missing
+        if bad.any():
             row = int(bad.argmax())
-            raise self.error(row, name, self._not_a_number(column.iloc[row], values))
+            raise self.error(row, name, self._not_a_number(name, column.iloc[row]))
         return values
 
-    def matrix(self, names: Sequence[str], needed: np.ndarray | bool = True) -> np.ndarray:
-        matrix = np.empty((len(self), len(names)), order="F")
-        for j, name in enumerate(names):
-            matrix[:, j] = self.numbers(name, needed)
-        return matrix
+    def _parsed(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers in a column of text, and which cells say that there is none."""
+        try:
+            codes, distinct = pd.factorize(self.column(name))
+        except TypeError:
+            raise self.error(0, name, "expected one number in a cell, not a list") from None
+        cells = pd.Series(np.asarray(distinct, dtype=object), dtype=object)
+        text = cells.astype(str).str.strip().str.lower().str.replace("−", "-")
+        missing = text.isin(MISSING).to_numpy()
+        text = text.replace({"true": "1", "false": "0", "yes": "1", "no": "0"})
+        if self.columns.decimal == ",":
+            # Cells that the reader has already parsed are numbers, not text with a point.
+            is_text = cells.map(lambda cell: isinstance(cell, str)).astype(bool)
+            text = text.mask(is_text, text.str.replace(".", "?").str.replace(",", "."))
+        values = pd.to_numeric(text, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+        return np.append(values, np.nan)[codes], np.append(missing, True)[codes]
 
-    def _not_a_number(self, cell: object, values: np.ndarray) -> str:
+    def _not_a_number(self, name: str, cell: object) -> str:
         if pd.isna(cell) is True or not tidy(cell):
             return "the cell is empty or NaN, and a number is needed"
-        text = tidy(cell)
+        text, commas = tidy(cell), option("Columns.decimal", ",")
         problem = f"{quoted(text)} is not a finite number"
         if isinstance(cell, float) and np.isfinite(cell):
             return f"{quoted(text)} is too large; the limit is {LARGEST:g}"
         if self.columns.decimal == "." and re.fullmatch(r"[-+]?\d*,\d+([eE][-+]?\d+)?", text):
-            return f"{problem}; if the comma is a decimal mark, use --decimal ,"
+            return f"{problem}; if the comma is a decimal mark, use {commas}"
         if self.columns.decimal == "," and re.fullmatch(r"[-+]?\d*\.\d+([eE][-+]?\d+)?", text):
-            return f"{problem} with --decimal ,; use one decimal mark and no thousands separators"
+            return f"{problem} with {commas}; use one decimal mark and no thousands separators"
         if re.fullmatch(r"[-+]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?", text):
             return f"{problem}; save the file without thousands separators"
-        if np.isnan(values).all():
-            return f"{problem}; write numbers like -12.5, or leave the column out with --ignore"
-        return f"{problem}; write numbers like -12.5"
+        if name in ROLES or isinstance(cell, float):
+            return f"{problem}; write numbers like -12.5"
+        return (
+            f"{problem}; write numbers like -12.5, or name the column in "
+            f"{option('Columns.categorical')} or {option('Columns.ignore')}"
+        )

@@ -13,8 +13,10 @@ import pandas as pd
 
 from sfqi.features.basis import Basis, Rbf, extent, moments
 from sfqi.logs.columns import Columns, folded
-from sfqi.logs.errors import counted, listing, quoted
+from sfqi.logs.encoding import TableEncoder
+from sfqi.logs.errors import counted, listing, option, quoted
 from sfqi.logs.log import Log, read_logs
+from sfqi.logs.roles import role_table
 
 FEW_ROWS = 5
 WIDE_SCALES = 30
@@ -28,6 +30,12 @@ class Check:
     counts: pd.DataFrame
     features: list[str]
     warnings: list[str]
+    encoder: TableEncoder
+
+    @property
+    def roles(self) -> pd.DataFrame:
+        """Each `column` of the logs, with its `role` and its `use`."""
+        return role_table(self.encoder)
 
 
 def check(
@@ -36,10 +44,12 @@ def check(
     columns: Columns | None = None,
     basis: Rbf | str | None = None,
     standardize: bool = False,
+    discount: float | None = None,
 ) -> Check:
     """Read the logs as `fit` would with the same options, and say what would spoil the fit."""
-    log = read_logs(logs, columns)
-    return Check(log.counts(), log.features, problems(log, Basis.learn(log, basis, standardize)))
+    log = read_logs(logs, columns, discount=discount)
+    found = problems(log, Basis.learn(log, basis, standardize))
+    return Check(log.counts(), log.features, found, log.encoder)
 
 
 def problems(log: Log, basis: Basis) -> list[str]:
@@ -56,14 +66,12 @@ def action_problems(log: Log) -> Iterator[str]:
     counts = log.counts()
     if len(log.actions) == 1:
         yield f"only the action {quoted(log.actions[0])} was logged, so there is nothing to choose"
-    for action, column in counts.items():
-        if len(tasks := counts.index[column == 0]):
-            yield (
-                f"action {quoted(action)} was never logged in task {listing(tasks)}, "
-                "and will never be chosen there"
-            )
-        if len(tasks := counts.index[column.between(1, FEW_ROWS - 1)]):
-            yield f"action {quoted(action)} has under {FEW_ROWS} rows in task {listing(tasks)}"
+    if (never := counts == 0).any(axis=None):
+        actions, tasks = _actions_and_tasks(never)
+        yield f"{actions} was never logged in {tasks}, and will never be chosen there"
+    if (few := (counts > 0) & (counts < FEW_ROWS)).any(axis=None):
+        actions, tasks = _actions_and_tasks(few)
+        yield f"{actions} has under {FEW_ROWS} rows in {tasks}"
     forbidden, stuck = 0, 0
     for task, logged in zip(log.transitions, counts.to_numpy() > 0, strict=True):
         if task.allowed is not None:
@@ -76,17 +84,30 @@ def action_problems(log: Log) -> Iterator[str]:
         yield f"in {counted(stuck, 'row')} the next state allows no logged action, and counts as 0"
 
 
+def _actions_and_tasks(found: pd.DataFrame) -> tuple[str, str]:
+    """In words, the columns and rows in which a tasks × actions table is true."""
+    actions, tasks = found.columns[found.any()], found.index[found.any(axis=1)]
+    in_all = found.loc[tasks, actions].all(axis=None)
+    each = "action" if len(actions) == 1 else "each of the actions"
+    return (
+        f"{each} {listing(actions)}",
+        f"{'task' if in_all else 'some of the tasks'} {listing(tasks)}",
+    )
+
+
 def _labels(log: Log) -> Iterator[str]:
-    for kind, labels in (("tasks", log.tasks), ("actions", log.actions)):
+    kinds = {"tasks": log.tasks, "actions": log.actions}
+    kinds |= {f"values of {quoted(each.name)}": each.levels for each in log.encoder.variables}
+    for kind, labels in kinds.items():
         spellings = defaultdict(list)
         for name in labels:
             visible = "".join(c for c in name if not unicodedata.category(c).startswith("C"))
             key = folded(visible).rstrip(".")
             is_number = re.fullmatch(r"[-+]?\d*\.?\d+(e[-+]?\d{1,3})?", key)
             spellings[Decimal(key) if is_number else key].append(name)
-        for alike in spellings.values():
-            if len(alike) > 1:
-                yield f"{listing(alike)} look like one label, but are read as different {kind}"
+        if alike := [names for names in spellings.values() if len(names) > 1]:
+            more = f" (likewise {counted(len(alike) - 1, 'other')})" if alike[1:] else ""
+            yield f"{listing(alike[0])} look like one label, but are read as different {kind}{more}"
 
 
 def _rewards(log: Log) -> Iterator[str]:
@@ -117,24 +138,25 @@ def _features(log: Log, basis: Basis) -> Iterator[str]:
     if suspects := [name for name in names if _is_bookkeeping(folded(name))]:
         yield (
             f"{listing(suspects)} is read as a feature of the state; "
-            "if it is not one, use --ignore, --rename or --next-name"
+            f"if it is not one, use {option('Columns.ignore')} or {option('Columns.next_name')}"
         )
-    varying = [j for j in basis.linear if low[j] < high[j]]
+    # A rare category varies little, but that is no matter of units.
+    numbers = [j for j in basis.linear if log.encoder.columns[j].kind == "number"]
+    varying = [j for j in numbers if low[j] < high[j]]
     spreads = pd.Series((moments(log)[1] / basis.scales)[varying], names[varying])
     if basis.rbf and spreads.max() > WIDER_THAN_BUMPS * basis.bump_spread(log):
         yield (
             f"{quoted(spreads.idxmax())} varies much more widely than the RBFs, "
-            "and the penalty favours wide features; use --standardize"
+            f"and the penalty favours wide features; use {option('standardize', True)}"
         )
     elif spreads.max() > WIDE_SCALES * spreads.min() > 0:
         yield (
             f"{quoted(spreads.idxmax())} varies {spreads.max() / spreads.min():,.0f} times as "
             f"widely as {quoted(spreads.idxmin())}, and the penalty favours wide features; "
-            "if the units differ, use --standardize"
+            f"if the units differ, use {option('standardize', True)}"
         )
 
 
 def _is_bookkeeping(name: str) -> bool:
     """Names that a step table would take for features, though they seldom are."""
-    words = ("id", "index", "timestamp", "timestep", "return")
-    return name in words or name.startswith(("unnamed:", "episode_")) or name.endswith("_next")
+    return name in ("return", "returns") or name.startswith("episode_") or name.endswith("_next")

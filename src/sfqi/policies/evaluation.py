@@ -9,7 +9,6 @@ import pandas as pd
 from sfqi.features.basis import moments
 from sfqi.logs.columns import Columns
 from sfqi.logs.errors import listing, warn
-from sfqi.logs.log import read_matching
 from sfqi.policies.fitting import fingerprint
 from sfqi.policies.model import Model
 from sfqi.rl.evaluation import evaluate_logging_policy, evaluate_policy
@@ -27,8 +26,7 @@ def evaluate(model: Model, logs: Any, *, columns: Columns | None = None) -> pd.D
     logging policy; the share of rows where the two agree; and `doubts`, which is empty unless
     the logs cover the policy too thinly to trust the estimate.
     """
-    columns = model.columns.with_changes(columns)
-    log = read_matching(logs, columns, model.variables, model.actions, model.tasks)
+    log = model.read(logs, columns)
     indices = [model.tasks.index(name) for name in log.tasks]
     seen = [
         name
@@ -45,9 +43,10 @@ def evaluate(model: Model, logs: Any, *, columns: Columns | None = None) -> pd.D
     units[: len(linear)] = (moments(log)[1] / model.basis.scales)[linear]
     units[units == 0] = 1
     rows = []
-    for name, t, task in zip(log.tasks, indices, model.basis.transitions(log), strict=True):
-        actions = _greedy(model.q.values(t, task.features, task.allowed))
-        next_actions = _greedy(model.q.values(t, task.next_features, task.next_allowed))
+    expanded = model.basis.transitions(log)
+    for name, t, raw, task in zip(log.tasks, indices, log.transitions, expanded, strict=True):
+        actions = _greedy(model.values(t, raw.features, raw.allowed))
+        next_actions = _greedy(model.values(t, raw.next_features, raw.next_allowed))
         judged = _for_judging(model, task, units)
         ours = evaluate_policy(judged, actions, next_actions, model.discount)
         logged = evaluate_logging_policy(judged, model.discount)

@@ -10,33 +10,30 @@ import numpy as np
 import scipy.sparse
 
 from sfqi.features.basis import Basis, Rbf
+from sfqi.learners.linear import Linear
+from sfqi.learners.registry import learners, resolve
 from sfqi.logs.columns import Columns
-from sfqi.logs.errors import LogError, listing, quoted, warn
+from sfqi.logs.errors import LogError, listing, option, quoted, warn
 from sfqi.logs.limits import check_limit
-from sfqi.logs.log import Log, read_logs, read_matching
+from sfqi.logs.log import Log, read_logs
 from sfqi.policies.checks import action_problems, problems
-from sfqi.policies.model import Model, Training
+from sfqi.policies.model import Model
+from sfqi.policies.training import Training
 from sfqi.rl.linear_q import LinearQ
 from sfqi.rl.transitions import Transitions
-from sfqi.tuning.learn import METHODS, learn
+from sfqi.tuning.learn import learn
 from sfqi.tuning.new_task import fit_new_task
-from sfqi.tuning.stability import SPARSE_METHODS, keep_rates
+from sfqi.tuning.stability import keep_rates
 
 # Resampling repeats the fit, so by default it is done up to this many rows × features.
 RESAMPLE_UP_TO = 1_000_000
-OUTCOMES = {
-    "diverged": "fitted Q iteration diverges on these logs, so its values cannot be trusted; "
-    "try a larger --lam, a smaller --gamma or another --basis",
-    "max_iterations": "fitted Q iteration had not settled when it stopped; "
-    "a larger --lam or a smaller --gamma settles sooner",
-}
 
 
 def fit(
     logs: Any,
     *,
     discount: float,
-    method: str = "auto",
+    method: Any = "auto",
     lam: float | None = None,
     basis: Rbf | str | None = None,
     standardize: bool = False,
@@ -57,7 +54,7 @@ def fit(
     """
     clip = clip if isinstance(clip, bool) else (float(clip[0]), float(clip[1]))
     _check_settings(discount, method, lam, shared_mean, clip, seed)
-    log = read_logs(logs, columns)
+    log = read_logs(logs, columns, discount=discount)
     features = Basis.learn(log, basis, standardize)
     doubts = warn(problems(log, features))
     tasks = features.transitions(log)
@@ -72,14 +69,15 @@ def fit(
         progress=progress,
         **shared,
     )
-    result, q = learned.result, _joined([learned.q])  # laid out as it will be when loaded
+    result, q = learned.result, LinearQ.join([learned.q])  # laid out as it will be when loaded
     doubts += warn(_fit_problems(result.status, result.solver_converged, q))
-    if lam is None and learned.method != "ols" and not learned.curve:
+    assert learned.learner
+    if lam is None and learned.learner.takes_lam and not learned.curve:
         doubts += warn(["there are too few rows to hold any out, so lambda is only a guess"])
     if stability is None:
         small = log.counts().to_numpy().sum() * features.n_features <= RESAMPLE_UP_TO
         stability = bool(small) and result.status != "diverged"
-    stability = stability and learned.method in SPARSE_METHODS
+    stability = stability and learned.learner.sparse
     if stability and progress:
         progress("refitting on resamples", 0, 1)
     training = {
@@ -98,11 +96,11 @@ def fit(
         "transfer": learned.transfer,
         "keep_rates": keep_rates(tasks, learned, **shared) if stability else None,
     }
-    names = Columns(
-        rename=dict(log.columns.rename), ignore=log.columns.ignore, next_name=log.columns.next_name
-    )
+    names = log.columns.remembered()
     record = Training(**_plain(training))
-    return Model(log.tasks, log.actions, float(discount), clip, names, features, q, record)
+    return Model(
+        log.tasks, log.actions, float(discount), clip, names, features, q, record, log.encoder
+    )
 
 
 def extend(model: Model, logs: Any, *, columns: Columns | None = None) -> Model:
@@ -110,7 +108,7 @@ def extend(model: Model, logs: Any, *, columns: Columns | None = None) -> Model:
 
     The model's own tasks keep their policies.
     """
-    log = read_matching(logs, model.columns.with_changes(columns), model.variables, model.actions)
+    log = model.read(logs, columns, new_tasks=True)
     if known := [task for task in log.tasks if task in model.tasks]:
         raise LogError(f"the model already has the task {listing(known)}; give only new tasks")
     check_limit("the model", "tasks", len(model.tasks) + len(log.tasks))
@@ -118,7 +116,7 @@ def extend(model: Model, logs: Any, *, columns: Columns | None = None) -> Model:
     doubts = warn([*log.notes, *action_problems(log)])
     old = model.training
     # Tasks added before were not learned from, so the order of additions does not matter.
-    learned = _joined([model.q], slice(len(model.tasks) - len(old.added_tasks)))
+    learned = model.q.take(slice(len(model.tasks) - len(old.added_tasks)))
     added = [
         fit_new_task(learned, task, discount=model.discount, clip=model.clip)
         for task in model.basis.transitions(log)
@@ -130,7 +128,7 @@ def extend(model: Model, logs: Any, *, columns: Columns | None = None) -> Model:
         warnings=old.warnings + doubts,
         added_tasks=old.added_tasks + log.tasks,
     )
-    q = _joined([model.q, *added])
+    q = LinearQ.join([model.q, *added])
     return replace(model, tasks=model.tasks + log.tasks, q=q, training=training)
 
 
@@ -142,46 +140,72 @@ def fingerprint(task: Transitions) -> str:
 
 def _check_settings(
     discount: float,
-    method: str,
+    method: Any,
     lam: float | None,
     shared_mean: float | None,
     clip: bool | tuple[float, float],
     seed: int,
 ) -> None:
     if not 0 <= discount <= 1:
-        raise LogError(f"the discount (--gamma) must be from 0 to 1, not {discount}")
-    if method not in METHODS:
-        raise LogError(f"the method must be one of {', '.join(METHODS)}, not {quoted(method)}")
+        raise LogError(f"{option('discount')} must be from 0 to 1, not {discount}")
+    learner = _linear_learner("gl" if method == "auto" else method)
     if lam is not None and not 0 <= lam < np.inf:
-        raise LogError(f"--lam must be a finite number of 0 or more, not {lam}")
-    if lam and method == "ols":
-        raise LogError("the method ols has no penalty, so it takes no --lam")
+        raise LogError(f"{option('lam')} must be a finite number of 0 or more, not {lam}")
+    if lam and not learner.takes_lam:
+        raise LogError(f"the method {learner.name} has no penalty, so it takes no {option('lam')}")
     if shared_mean is not None and not 0 < shared_mean < np.inf:
-        raise LogError(f"--shared-mean must be a finite number above 0, not {shared_mean}")
-    if shared_mean is not None and method in ("ols", "pooled"):
-        raise LogError(f"the method {method} takes no --shared-mean")
+        raise LogError(
+            f"{option('shared_mean')} must be a finite number above 0, not {shared_mean}"
+        )
+    if shared_mean is not None and not learner.takes_shared_mean:
+        raise LogError(f"the method {learner.name} takes no {option('shared_mean')}")
     if isinstance(clip, tuple) and not -np.inf < clip[0] < clip[1] < np.inf:
-        raise LogError(f"--clip needs two finite numbers, the lower first, not {clip}")
+        raise LogError(f"{option('clip')} needs two finite numbers, the lower first, not {clip}")
     if seed < 0:
-        raise LogError(f"--seed must be 0 or more, not {seed}")
+        raise LogError(f"{option('seed')} must be 0 or more, not {seed}")
+
+
+def _linear_learner(method: Any) -> Linear:
+    if isinstance(method, str) and ":" not in method and method not in learners():
+        known = ", ".join(("auto", *learners()))
+        raise LogError(f"the method must be one of {known}, not {quoted(method)}")
+    try:
+        learner = resolve(method)
+    except ValueError as error:
+        raise LogError(str(error)) from None
+    if not isinstance(learner, Linear):
+        raise LogError(
+            f"a model file holds a linear Q, which {quoted(learner.name)} does not give; "
+            "pass it to sfqi.learn, with the transitions from sfqi.read_logs"
+        )
+    return learner
 
 
 def _check_endings(log: Log, discount: float) -> None:
     tasks = zip(log.tasks, log.transitions, strict=True)
     if discount == 1 and (endless := [name for name, task in tasks if not task.terminal.any()]):
         raise LogError(
-            f"--gamma 1 needs terminal rows, or values have no bound; task {listing(endless)} "
-            "has none"
+            f"{option('discount', 1)} needs terminal rows, or values have no bound; task "
+            f"{listing(endless)} has none; if episodes end at their last rows, "
+            f"use {option('Columns.last_is_terminal', True)}"
         )
 
 
 def _fit_problems(status: str, solver_converged: bool, q: LinearQ) -> Iterable[str]:
+    lam, discount = option("lam"), option("discount")
+    outcomes = {
+        "diverged": "fitted Q iteration diverges on these logs, so its values cannot be trusted; "
+        f"try a larger {lam}, a smaller {discount} or another {option('basis')}",
+        "max_iterations": "fitted Q iteration had not settled when it stopped; "
+        f"a larger {lam} or a smaller {discount} settles sooner",
+    }
     if not (np.isfinite(q.coefficients).all() and np.isfinite(q.biases).all()):
-        raise LogError(OUTCOMES["diverged"])
-    if status in OUTCOMES:
-        yield OUTCOMES[status]
+        raise LogError(outcomes["diverged"])
+    if status in outcomes:
+        yield outcomes[status]
     if not solver_converged:
-        yield "a regression stopped short of its optimum; --standardize or a larger --lam may help"
+        scaling = option("standardize", True)
+        yield f"a regression stopped short of its optimum; {scaling} or a larger {lam} may help"
     if not len(q.support):
         yield "no feature was kept, so each task always takes the same action"
 
@@ -195,14 +219,6 @@ def _spreads(tasks: list[Transitions]) -> np.ndarray:
         for x in (task.features for task in tasks)
     ]
     return np.sqrt(np.maximum(np.mean(variances, axis=0), 0)).ravel()
-
-
-def _joined(parts: list[LinearQ], tasks: slice = slice(None)) -> LinearQ:
-    weights, biases, known = (
-        np.concatenate([getattr(part, name) for part in parts], axis=-1)[..., tasks]
-        for name in ("weights", "biases", "known")
-    )
-    return LinearQ.from_weights(weights, biases, known)
 
 
 def _plain(content: dict[str, Any]) -> dict[str, Any]:

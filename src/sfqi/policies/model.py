@@ -1,56 +1,35 @@
-"""One policy for each task, in the user's own names, and the JSON file that holds it."""
+"""One policy for each task, in the user's own names."""
 
-import json
 import os
 import re
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from sfqi.features.basis import BLOCK, Basis, Rbf
-from sfqi.logs.columns import Columns, label
+from sfqi.features.basis import BLOCK, Basis
+from sfqi.logs.actions import JOINER, action_mask, stray_masks
+from sfqi.logs.columns import Columns
+from sfqi.logs.encoding import TableEncoder
 from sfqi.logs.errors import LogError, listing, quoted, warn
+from sfqi.logs.labels import amounts, label, positions, unknown_task
 from sfqi.logs.layout import mask_columns
-from sfqi.logs.limits import check_limit
-from sfqi.logs.log import action_mask, stray_masks
-from sfqi.logs.sources import read_tables, unknown_task
-from sfqi.policies.writing import write_atomically
+from sfqi.logs.log import Log, Terms, read_in_terms
+from sfqi.logs.sources import read_tables
+from sfqi.logs.table import Table
+from sfqi.logs.variables import Variable
+from sfqi.policies.model_file import read_model, write_model
+from sfqi.policies.training import Training
 from sfqi.rl.linear_q import LinearQ
-
-FORMAT, VERSION = "sfqi-model", 1
-
-
-@dataclass(frozen=True)
-class Training:
-    """How a model came about: plain values, all shown in its report.
-
-    `curve`, `candidates` and `transfer` are as in `sfqi.tuning.learn.Learned`. `keep_rates` has,
-    for each feature, the share of resamples that kept it. `fingerprints` recognise the logs.
-    """
-
-    method: str
-    lam: float
-    settings: dict[str, Any]
-    status: str
-    changes: list[float | None]
-    solver_converged: bool
-    counts: list[list[int]]
-    fingerprints: list[str]
-    spreads: list[float]
-    warnings: list[str] = field(default_factory=list)
-    curve: list[dict[str, Any]] = field(default_factory=list)
-    candidates: list[dict[str, Any]] = field(default_factory=list)
-    transfer: list[dict[str, Any]] | None = None
-    keep_rates: list[float] | None = None
-    added_tasks: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Model:
+    """`encoder` turns the user's columns into numbers, `basis` those into the features of `q`."""
+
     tasks: list[str]
     actions: list[str]
     discount: float
@@ -59,16 +38,37 @@ class Model:
     basis: Basis
     q: LinearQ
     training: Training
+    encoder: TableEncoder = field(default_factory=lambda: TableEncoder([]))
+
+    def __post_init__(self) -> None:
+        if not self.encoder.variables:
+            numbers = TableEncoder([Variable(name) for name in self.basis.variables])
+            object.__setattr__(self, "encoder", numbers)
 
     @property
     def variables(self) -> list[str]:
-        """The state variables, in the order that `act` takes them."""
-        return self.basis.variables
+        """The user's columns that make up a state, in the order that `act` takes them."""
+        return [variable.name for variable in self.encoder.variables]
 
     @property
     def kept_features(self) -> list[str]:
         names = self.basis.names()
         return [names[j] for j in self.q.support]
+
+    def values(
+        self, tasks: np.ndarray | int, states: np.ndarray, allowed: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Q for each encoded state and action; −∞ where the action is unknown or not allowed.
+
+        `tasks` is one index into the model's tasks, or one for each state.
+        """
+        values = np.empty((len(states), len(self.actions)))
+        tasks = np.broadcast_to(tasks, len(states))
+        for task in np.unique(tasks):
+            rows = np.flatnonzero(tasks == task)
+            for block in np.array_split(rows, 1 + len(rows) * self.basis.n_features // BLOCK):
+                values[block] = self.q.values(task, self.basis.features(states[block]))
+        return values if allowed is None else np.where(allowed, values, -np.inf)
 
     def predict(self, states: Any, *, columns: Columns | None = None) -> pd.DataFrame:
         """The task, the best action and q_<action> for each row of `states`, in their order.
@@ -78,127 +78,81 @@ class Model:
         """
         if self.training.status == "diverged":
             warn(["this model's fit diverged, so its values cannot be trusted"])
-        frames = []
         columns = self.columns.with_changes(columns)
-        for table in read_tables(states, columns, ("task", *self.variables), self.tasks):
-            tasks = pd.Index(self.tasks).get_indexer(table.tasks())
-            flags = {action: table.allows(name) for action, name in mask_columns(table).items()}
-            warn(stray_masks(flags, self.actions))
-            allowed = action_mask(flags, self.actions, len(table))
-            values = self._values(tasks, table.matrix(self.variables), allowed)
-            if (stuck := np.isneginf(values).all(axis=1)).any():
-                place = f"{table.source}, row {table.frame.index[stuck.argmax()]}"
-                raise LogError(f"{place}: it allows none of the actions logged in its task")
-            chosen = {
-                "task": _typed(self.tasks)[tasks],
-                "action": _typed(self.actions)[values.argmax(axis=1)],
-            }
-            values[np.isneginf(values)] = np.nan
-            if isinstance(self.clip, tuple):
-                values = values.clip(*self.clip)
-            chosen |= {f"q_{action}": values[:, a] for a, action in enumerate(self.actions)}
-            frames.append(pd.DataFrame(chosen, index=table.frame.index))
+        tables = read_tables(states, columns, ("task", *self.variables), self.tasks)
+        frames = [self._predictions(table) for table in tables]
         if isinstance(states, pd.DataFrame):
             return frames[0].set_axis(states.index)
         return pd.concat(frames, ignore_index=True)
 
-    def act(self, task: Any, state: ArrayLike, allowed: ArrayLike | None = None) -> Any:
-        """The best action in one state, given as numbers in the order of `variables`.
+    def act(self, task: Any, state: Any, allowed: ArrayLike | None = None) -> Any:
+        """The best action in one state: values by name or in the order of `variables`, or the raw
+        observation of the environment that the logs were collected from.
 
-        `allowed` has one flag for each of `actions`. Labels that are all integers come as integers.
+        `allowed` has one flag for each of `actions`. Labels that are all integers come as integers,
+        amounts on a grid as numbers, and a joint action as a tuple.
         """
-        numbers = np.asarray(state, dtype=float).reshape(1, -1)
-        if numbers.size != len(self.variables) or not np.isfinite(numbers).all():
-            raise LogError(f"a state is one finite number for each of {listing(self.variables)}")
-        if label(task) not in self.tasks:
+        encoded = self.encoder.observe(state)
+        [index] = positions([label(task)], self.tasks)
+        if index < 0:
             raise LogError(unknown_task(task, self.tasks))
-        mask = None if allowed is None else np.asarray(allowed, dtype=bool).reshape(1, -1)
-        if mask is not None and mask.size != len(self.actions):
-            raise LogError(f"allowed is one flag for each of {listing(self.actions)}")
-        values = self.q.values(self.tasks.index(label(task)), self.basis.features(numbers), mask)[0]
+        [values] = self.values(index, encoded, self._mask(allowed))
         if np.isneginf(values).all():
             raise LogError(f"none of the actions logged in task {quoted(task)} is allowed")
-        return _typed(self.actions).tolist()[values.argmax()]
+        grids = self.encoder.action_grids
+        if len(grids) == 1:
+            return _typed(self.actions, grids[0]).tolist()[values.argmax()]
+        parts = zip(*(name.split(JOINER, len(grids) - 1) for name in self.actions), strict=True)
+        return tuple(each.tolist()[values.argmax()] for each in map(_typed, parts, grids))
+
+    def read(self, logs: Any, columns: Columns | None = None, *, new_tasks: bool = False) -> Log:
+        """Later logs, with the model's encoder and actions, and unless new also its tasks."""
+        terms = Terms(self.encoder, self.actions, () if new_tasks else self.tasks)
+        if isinstance(logs, Log):
+            same_terms = (logs.encoder, logs.actions) == (self.encoder, self.actions)
+            if same_terms and (new_tasks or set(logs.tasks) <= set(self.tasks)):
+                return logs
+            logs, columns = logs.source, columns or logs.columns
+        return read_in_terms(logs, self.columns.with_changes(columns), self.discount, terms)
 
     def save(self, path: str | os.PathLike) -> None:
-        content = {
-            "format": FORMAT,
-            "version": VERSION,
-            "tasks": self.tasks,
-            "actions": self.actions,
-            "discount": self.discount,
-            "clip": self.clip,
-            "columns": asdict(self.columns),
-            "basis": asdict(self.basis),
-            "q": {
-                k: getattr(self.q, k).tolist()
-                for k in ("support", "coefficients", "biases", "known")
-            },
-            "training": asdict(self.training),
-        }
-        write_atomically(path, json.dumps(content, allow_nan=False) + "\n")
+        write_model(path, {each.name: getattr(self, each.name) for each in fields(self)})
 
     @classmethod
     def load(cls, path: str | os.PathLike) -> "Model":
-        try:
-            check_limit(str(path), "bytes", Path(path).stat().st_size)
-            content = json.loads(Path(path).read_bytes())
-            if content["format"] != FORMAT:
-                raise ValueError
-            if (version := content["version"]) <= VERSION:
-                return cls._from_content(content)
-        except OSError as error:
-            raise LogError(f"{path}: {error.strerror}") from None
-        except (ValueError, TypeError, LookupError):
-            raise LogError(f"{path}: not an sfqi model file, or a damaged one") from None
-        raise LogError(f"{path}: model format {quoted(version)} needs a newer sfqi")
+        return cls(**read_model(path))
 
-    @classmethod
-    def _from_content(cls, content: dict[str, Any]) -> "Model":
-        tasks, actions, clip, q = (content[key] for key in ("tasks", "actions", "clip", "q"))
-        rbf = content["basis"]["rbf"]
-        basis = Basis(**content["basis"] | {"rbf": rbf and Rbf(**rbf)})
-        shape = (len(actions), len(tasks))
-        weights = np.zeros((len(actions), basis.n_features, len(tasks)))
-        weights[:, q["support"]] = np.reshape(q["coefficients"], (shape[0], -1, shape[1]))
-        biases, known = np.reshape(q["biases"], shape), np.reshape(q["known"], shape)
-        training = Training(**content["training"])
-        # A wrong shape or a lost number would give wrong answers rather than an error.
-        arrays: list[tuple[Any, tuple[int, ...]]] = [
-            (weights, weights.shape),
-            (biases, shape),
-            ([basis.offsets, basis.scales], (2, len(basis.variables))),
-            (training.counts, shape[::-1]),
-            (training.spreads, (basis.n_features,)),
-            (training.keep_rates or training.spreads, (basis.n_features,)),
-        ]
-        for numbers, expected in arrays:
-            if np.shape(numbers) != expected or not np.isfinite(numbers).all():
-                raise ValueError
-        for labels in (tasks, actions, basis.variables):
-            if len({each for each in labels if isinstance(each, str)}) != len(labels):
-                raise ValueError
-        return cls(
-            tasks,
-            actions,
-            float(content["discount"]),
-            clip if isinstance(clip, bool) else (clip[0], clip[1]),
-            Columns(**content["columns"]),
-            basis,
-            LinearQ.from_weights(weights, biases.astype(float), known.astype(bool)),
-            training,
-        )
+    def _predictions(self, table: Table) -> pd.DataFrame:
+        tasks = positions(table.tasks(), self.tasks)
+        flags = {action: table.allows(name) for action, name in mask_columns(table).items()}
+        warn(stray_masks(flags, self.actions))
+        allowed = action_mask(flags, self.actions, len(table))
+        values = self.values(tasks, self.encoder.transform(table), allowed)
+        if (stuck := np.isneginf(values).all(axis=1)).any():
+            place = f"{table.source}, row {table.frame.index[stuck.argmax()]}"
+            raise LogError(f"{place}: it allows none of the actions logged in its task")
+        actions = _typed(self.actions, self.encoder.action_grids[0])
+        chosen = {"task": _typed(self.tasks)[tasks], "action": actions[values.argmax(axis=1)]}
+        values[np.isneginf(values)] = np.nan
+        if isinstance(self.clip, tuple):
+            values = values.clip(*self.clip)
+        chosen |= {f"q_{action}": values[:, a] for a, action in enumerate(self.actions)}
+        return pd.DataFrame(chosen, index=table.frame.index)
 
-    def _values(self, tasks: np.ndarray, states: np.ndarray, allowed: np.ndarray) -> np.ndarray:
-        values = np.empty(allowed.shape)
-        for task, rows in pd.Series(tasks).groupby(tasks).indices.items():
-            for block in np.array_split(rows, 1 + len(rows) * self.basis.n_features // BLOCK):
-                features = self.basis.features(states[block])
-                values[block] = self.q.values(task, features, allowed[block])
-        return values
+    def _mask(self, allowed: ArrayLike | None) -> np.ndarray | None:
+        if allowed is None:
+            return None
+        flags, codes = np.asarray(allowed, dtype=bool).ravel(), _typed(self.actions)
+        if len(flags) == len(self.actions):
+            return flags[None]
+        # An environment's mask also has the actions that were never logged.
+        if codes.dtype.kind == "i" and codes.min() >= 0 and codes.max() < len(flags):
+            return flags[None, codes]
+        raise LogError(f"allowed is one flag for each of {listing(self.actions)}")
 
 
-def _typed(labels: list[str]) -> np.ndarray:
+def _typed(labels: Sequence[str], grid: Sequence[float] = ()) -> np.ndarray:
     if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", each) for each in labels):
         return np.array([int(each) for each in labels])
-    return np.array(labels, dtype=object)
+    numbers = amounts(labels) if grid else None
+    return np.array(labels, dtype=object) if numbers is None else numbers

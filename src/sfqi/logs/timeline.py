@@ -1,0 +1,170 @@
+"""The order of a table's rows in time, and where its episodes begin."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from sfqi.logs.errors import LogError, option
+from sfqi.logs.layout import Layout
+from sfqi.logs.table import Table
+from sfqi.logs.times import EPOCH, holds_times, read_times
+
+# Whether rows follow on from each other is judged on this many of them.
+SAMPLE = 2000
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """`order` sorts the table's rows by task, episode and time; the arrays below follow it.
+
+    continues: the next row is of the same episode. gaps: but steps are missing before it.
+    marked: something in the table tells episodes apart. steps: the table's own, if whole numbers.
+    """
+
+    order: np.ndarray
+    continues: np.ndarray
+    gaps: np.ndarray
+    marked: bool
+    steps: np.ndarray | None
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        return np.append(True, ~self.continues[:-1])
+
+    @cached_property
+    def episodes(self) -> np.ndarray:
+        return np.cumsum(self.starts) - 1
+
+    @property
+    def ranks(self) -> np.ndarray:
+        """Each row's place in its episode."""
+        return np.arange(len(self.order)) - np.flatnonzero(self.starts)[self.episodes]
+
+
+def find_timeline(
+    table: Table, layout: Layout, tasks: np.ndarray, acted: np.ndarray | None = None
+) -> Timeline:
+    """`acted` is given where rows are to be joined, and says which of them hold an action."""
+    flagged = table.flags("terminal") | table.flags("truncated")
+    task_codes, names = pd.factorize(tasks)[0], _episode_codes(table, layout)
+    named, stepped = bool(layout.episodes), bool(table.find("step"))
+    counts = _step_counts(table)
+    times = counts if counts is not None else _times(table, layout, needed=acted is not None)
+    restarting = not named and _restarts(times, task_codes, flagged, counts is not None)
+    order = np.lexsort((task_codes,) if restarting else (times, names, task_codes))
+    same = (np.diff(task_codes[order]) == 0) & (np.diff(names[order]) == 0)
+    strides, ended = np.diff(times[order]), flagged[order][:-1]
+    if acted is not None:
+        ended = _ends_of_steps(table, ended, acted[order], named)
+        if counts is not None:
+            _check_steps(table, order, same, strides, ended, counts, named)
+    elif table.find("episode"):
+        ended = np.zeros_like(ended)
+    same &= ~ended
+    if restarting:
+        same &= strides > 0 if counts is not None else strides >= 0
+    gaps = np.zeros_like(same)
+    if counts is not None and same.any():
+        gaps = same & (strides > 1.5 * np.quantile(strides[same], 0.5, method="lower"))
+    marked = named or counts is not None or bool(table.find("truncated"))
+    if acted is not None:
+        marked = marked or restarting or bool(table.find("terminal")) or not acted.all()
+    elif not marked and layout.has_next:
+        chained = _chained(table, layout, order, same)
+        # One unbroken run has no episodes to tell apart.
+        marked = chained is not None and bool(ended.any() or (same & ~chained).any())
+        same = same if chained is None else same & chained
+    steps = counts[order] if stepped and counts is not None and not (counts % 1).any() else None
+    return Timeline(order, np.append(same, False), np.append(gaps, False), marked, steps)
+
+
+def same_state(table: Table, layout: Layout, rows: np.ndarray, later: np.ndarray) -> np.ndarray:
+    """Whether the next state in each of `rows` is the state in the matching one of `later`."""
+    same = np.ones(len(rows), dtype=bool)
+    for name, twin in layout.twins.items():
+        if twin and same.any():
+            present, following = table.column(name), table.column(twin)
+            if present.dtype.kind in "fiub" and following.dtype.kind in "fiub":
+                a, b = (each.to_numpy(float, na_value=np.nan) for each in (following, present))
+                same &= np.isclose(a[rows], b[later], rtol=1e-6, atol=0, equal_nan=True)
+            else:
+                same &= table.labels(twin, False)[rows] == table.labels(name, False)[later]
+    return same
+
+
+def _episode_codes(table: Table, layout: Layout) -> np.ndarray:
+    codes = np.zeros(len(table), dtype=np.intp)
+    for name in layout.episodes:
+        codes = pd.factorize(codes * len(table) + pd.factorize(table.labels(name))[0])[0]
+    return codes
+
+
+def _step_counts(table: Table) -> np.ndarray | None:
+    """The step column, unless it holds timestamps, whose gaps mean nothing."""
+    if not table.find("step") or holds_times(table.column("step")):
+        return None
+    steps = table.numbers("step")
+    return steps if steps.min() < EPOCH else None
+
+
+def _times(table: Table, layout: Layout, needed: bool) -> np.ndarray:
+    name = table.find("step") or layout.time
+    try:
+        return read_times(table, name) if name else np.zeros(len(table))
+    except LogError as error:
+        if needed:
+            advice = f"or keep the table's order with {option('Columns.ignore', name)}"
+            raise LogError(f"{error}, {advice}") from None
+        return np.zeros(len(table))
+
+
+def _restarts(times: np.ndarray, tasks: np.ndarray, flagged: np.ndarray, counted: bool) -> bool:
+    """Whether each episode has a clock of its own, which leaves only the table's order to go by."""
+    if counted:
+        return pd.MultiIndex.from_arrays([tasks, times]).has_duplicates
+    order = np.argsort(tasks, kind="stable")
+    times, within = times[order], np.diff(tasks[order]) == 0
+    falls = within & (np.diff(times) < 0)
+    explained = flagged[order][:-1] | (times[1:] == times.min())
+    return bool(falls.any() and explained[falls].all() and falls.sum() < within.sum())
+
+
+def _ends_of_steps(table: Table, flagged: np.ndarray, acted: np.ndarray, named: bool) -> np.ndarray:
+    """After which rows an episode ends. Its first or its last row may lack an action."""
+    if table.columns.arrival and not acted[0]:
+        return flagged | (~acted[1:] & (not named))
+    return flagged & acted[1:] | (~acted[:-1] & (not named))
+
+
+def _check_steps(
+    table: Table,
+    order: np.ndarray,
+    same: np.ndarray,
+    strides: np.ndarray,
+    ended: np.ndarray,
+    steps: np.ndarray,
+    named: bool,
+) -> None:
+    if named and (repeated := same & (strides == 0)).any():
+        raise table.error(order[1:][repeated.argmax()], "step", "its episode has this step twice")
+    if (back := same & (strides <= 0) & ~ended & (steps[order][1:] > steps.min())).any():
+        problem = "the steps are out of order; sort the rows by time, or add an episode column"
+        raise table.error(order[1:][back.argmax()], "step", problem)
+
+
+def _chained(
+    table: Table, layout: Layout, order: np.ndarray, same: np.ndarray
+) -> np.ndarray | None:
+    """Which rows lead to the state of the row after; None if no more do than in a shuffled log."""
+    pairs = np.flatnonzero(same)[:SAMPLE]
+    if len(pairs):
+        rows, later = order[pairs], order[pairs + 1]
+        share = same_state(table, layout, rows, later).mean()
+        if share < 0.4:
+            return None
+        chance = same_state(table, layout, rows, np.random.default_rng(0).permutation(later)).mean()
+        if share < 1 and share - chance < 0.4 * (1 - chance):
+            return None
+    return same_state(table, layout, order[:-1], order[1:])
