@@ -10,6 +10,7 @@ report: "workflow/report/overview.rst"
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/hooks.smk"
 include: "workflow/rules/experiments.smk"
 include: "workflow/rules/notebooks.smk"
 include: "workflow/rules/publish.smk"

@@ -23,8 +23,11 @@ def test_the_oracle_sees_every_seed_and_the_held_out_choice_only_the_others(tmp_
         for seed, row in regrets.items()
         for lam, regret in zip([0.1, 1, 10], row, strict=True)
     ]
-    pd.DataFrame(rows[::-1]).assign(solver_converged=True).to_csv(tmp_path / "runs.csv")
+    pd.DataFrame(rows[::-1]).assign(solver_converged=True, random_regret=10).to_csv(
+        tmp_path / "runs.csv"
+    )
     (summary,), per_seed = summarise([tmp_path / "runs.csv"])
     assert (summary["lam"], summary["lam_on_edge"], summary["regret"]) == (0.1, True, 2)
     assert summary["held_out_regret"] == pytest.approx((5 + 3 + 3) / 3)
+    assert summary["edge_gain"] == pytest.approx(0.3 - 0.2)
     assert list(per_seed["regret"]) == [0, 3, 3]

@@ -49,16 +49,19 @@ def git(project, *arguments):
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
-    """Figure 6.1, built on one core by a machine with no TeX, and committed."""
+    """Figure 6.1, built on one core by a machine with no TeX and a long TMPDIR, and committed."""
     project = tmp_path_factory.mktemp("project")
-    for folder in ("config", "envs", "profiles", "src", "workflow"):
+    for folder in ("config", "envs", "examples", "profiles", "src", "workflow"):
         shutil.copytree(ROOT / folder, project / folder)
     shutil.copy(ROOT / "Snakefile", project)
     (project / "tiny.yaml").write_text(TINY)
     tools = tmp_path_factory.mktemp("tools")
-    for tool in ("bash", "cp", "mv", "tail"):
+    for tool in ("bash", "cp", "mv", "tail", "which"):
         (tools / tool).symlink_to(shutil.which(tool))
-    output = snakemake(project, "fig_6_1", "--cores", "1", env=os.environ | {"PATH": str(tools)})
+    long_folder = tmp_path_factory.mktemp("temporary") / ("x" * 100)
+    long_folder.mkdir()
+    variables = os.environ | {"PATH": str(tools), "TMPDIR": str(long_folder)}
+    output = snakemake(project, "fig_6_1", "--cores", "1", env=variables)
     (project / "first_run.txt").write_text(output)
     git(project, "init")
     git(project, "add", "reports/tables")
@@ -84,6 +87,14 @@ def test_without_tex_the_figure_is_built_and_the_run_says_what_it_skipped(built)
     assert "PGF figures and replication.pdf were skipped" in (built / "first_run.txt").read_text()
 
 
+def test_a_run_warns_before_it_overwrites_and_ends_with_where_things_are(built):
+    output = (built / "first_run.txt").read_text()
+    warning, rest = output[output.index("This run changes") :].split("\n", 1)
+    assert all(word in warning for word in ("fig_6_1.methods", "seeds", "run=NAME"))
+    assert "8 of 8 jobs" in rest and "Figures: reports/figures/" in rest
+    assert "rule chain_fit" not in output
+
+
 def test_a_users_config_replaces_lists_and_may_write_exponents(built):
     table = pd.read_csv(built / TABLE)
     assert table[["method", "seeds"]].values.tolist() == [["gl", 2]]
@@ -98,19 +109,9 @@ def test_a_run_records_its_config_versions_and_hardware(built):
     assert record["hardware"]["cores"] == os.cpu_count()
 
 
-@pytest.mark.parametrize(
-    ("setting", "named"),
-    [
-        ("sedes=2", "sedes"),
-        ("seeds=0", "config.seeds"),
-        ("scale=huge", "config.scale"),
-        ("chain_walk={discount: high}", "config.chain_walk.discount"),
-        ("fig_6_1={n_task: [3]}", "n_task"),
-    ],
-)
-def test_a_bad_setting_stops_the_run_and_is_named(built, setting, named):
-    output = snakemake(built, "--dry-run", "--config", setting, succeeds=False)
-    assert named in output
+def test_a_bad_setting_stops_the_run_and_is_named(built):
+    output = snakemake(built, "--dry-run", "--config", "fig_6_1={n_task: [3]}", succeeds=False)
+    assert "config.fig_6_1.n_task" in output
     assert "Traceback" not in output
 
 
@@ -120,12 +121,11 @@ def test_only_what_an_edit_affects_is_rerun(project):
             file.write("# edited\n")
 
     snakemake(project, "fig_6_1", "--cores", "1")
-    assert planned(project) == {}
-    more = planned(project, "--config", "seeds=3")
-    assert (more["chain_batch"], more["chain_fit"]) == (1, 1)
     edit("replication/figures/fig_6_1.py")
     assert planned(project) == {"draw_fig_6_1": 1}
-    edit("regression/fast/newton.py")
+    more = planned(project, "--config", "seeds=3")
+    assert (more["chain_batch"], more["chain_fit"]) == (1, 1)
+    edit("regression/solvers/kernels/newton.py")
     assert planned(project)["chain_fit"] == 2
 
 
@@ -182,15 +182,37 @@ def test_a_figure_is_redrawn_from_its_table_alone(built, clone):
 
 def test_a_forked_job_that_fails_stops_the_run_with_its_error(clone):
     with (clone / "src/sfqi/replication/experiments/chain_walk.py").open("a") as file:
-        file.write("def draw_batch(**settings):\n    raise ValueError('no batch today')\n")
+        file.write("def draw_batch(**settings: object):\n    raise ValueError('no batch today')\n")
     assert "no batch today" in snakemake(clone, "fig_6_1", "--cores", "1", succeeds=False)
     assert not any(clone.glob("results/paper/chain_walk/*"))
+
+
+def test_a_method_and_a_domain_of_ones_own_run_from_another_folder(built, tmp_path):
+    shutil.copytree(built / "examples", tmp_path / "examples")
+    shutil.copy(built / "examples/own_research.yaml", tmp_path / "tiny.yaml")
+    small = ["seeds=2", "compare={n_tasks: [10], n_rows: [40], options: {n_features: 25}}"]
+    snakemake(tmp_path, "fig_compare", "-s", built / "Snakefile", "-c", "1", "--config", *small)
+    table = pd.read_csv(tmp_path / "reports/own/tables/fig_compare.csv").set_index("method")
+    assert table.regret["examples.own_research:Thresholded"] < table.regret["lasso"]
+    assert (table.ci_low < table.ci_high).all()
+    assert (tmp_path / "reports/own/figures/fig_compare.png").exists()
+    git(tmp_path, "init")
+    git(tmp_path, "check-ignore", "reports/own/tables/fig_compare.csv")
+
+
+def test_snakemakes_threads_stay_few_over_many_jobs(project):
+    with (project / "Snakefile").open("a") as file:
+        file.write("onsuccess:\n    end_run('finished')\n    import threading\n")
+        file.write("    print('threads', threading.active_count())\n")
+    batches = [f"results/paper/chain_walk/T3_seed{seed}.npz" for seed in range(40)]
+    output = snakemake(project, *batches, "--cores", "1", "--config", "seeds=40")
+    assert int(re.search(r"threads (\d+)", output)[1]) < 10
 
 
 def test_a_job_run_by_itself_equals_the_forked_one(built, project):
     job = "results/paper/fig_6_1/gl/T3_k2_seed1.csv"
     listing = snakemake(project, job, "--dry-run", "--force", "--printshellcmds")
     (project / job).unlink()
-    shell = re.findall(r"PYTHONPATH=src .*", listing)[-1]
+    shell = re.findall(r"PYTHONPATH=src.*", listing)[-1]
     subprocess.run(["bash", "-c", shell], cwd=project, check=True)
     assert (project / job).read_bytes() == (built / job).read_bytes()

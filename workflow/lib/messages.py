@@ -49,8 +49,12 @@ def closing(reports: Path, made: list[Path], scale: str) -> list[str]:
     """The verdicts, if this run judged the claims, and where to find what it made."""
     lines = []
     if (verdicts := reports / "tables" / "claims.csv") in made:
-        for verdict, claims in pd.read_csv(verdicts).groupby("verdict")["claim"]:
-            lines.insert(0, f"Claims {verdict}: {', '.join(map(str, claims))}")
+        table = pd.read_csv(verdicts)
+        names = table["claim"].astype(str) + table["reading"].map(" ({})".format, "ignore").fillna(
+            ""
+        )
+        for verdict, claims in names.groupby(table["verdict"]):
+            lines.insert(0, f"Claims {verdict}: {', '.join(claims)}")
         if scale == "quick":
             lines.append("The quick scale has too few seeds to support conclusions.")
     lines += [

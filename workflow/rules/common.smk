@@ -1,4 +1,4 @@
-# The checked config, the command that runs a job, and what happens around a run.
+# The checked config, the command that runs a job, and the functions that the rules use.
 
 import json
 import os
@@ -32,7 +32,7 @@ REPORTS = Path("reports") if NAME == "paper" else Path("reports", NAME)
 ENV = str(Path(workflow.basedir, "envs", "sfqi.yaml"))
 HAS_TEX = shutil.which("pdflatex") is not None
 FORMATS = ["pdf", "png", "pgf"] if HAS_TEX else ["pdf", "png"]
-THIS_RUN, SERVERS = {}, []
+TEMPLATES, NOTEBOOK_FOLDER = PROJECT / "workflow/report", PROJECT / "workflow/notebooks"
 
 USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 PYTHON_PATH = os.pathsep.join(map(str, CODE))
@@ -62,44 +62,46 @@ def call(rule, function, **settings):
     return json.dumps(job | {"code": fingerprint(CODE, "sfqi.replication.runner", *named)})
 
 
-def start_run():
-    if NAME == "paper" and (changed := catalogue.changed_keys(CONFIG)):
-        logger.warning(messages.overwriting(changed))
-    if NAME != "paper":
-        runner.write(REPORTS / ".gitignore", "*\n")
-    if not (workflow.output_settings.verbose or workflow.output_settings.printshellcmds):
-        messages.show_progress(logger)
-    THIS_RUN.update(provenance.describe(CONFIG.model_dump(mode="json"), PROJECT))
-    provenance.save(THIS_RUN, "started", record())
-    # Under its default limit of 100 jobs a second, Snakemake 9.27 starts one more polling timer
-    # for every finished job, until they take most of a core. No flag lifts the limit.
-    limit = workflow.scheduling_settings.max_jobs_per_timespan
-    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
-        workflow.scheduler.job_rate_limiter = None
-    if sys.platform == "linux" and not (USES_CONDA or workflow.non_local_exec):
-        SERVERS.append(warm.Server(PYTHON_PATH))
+def located(files):
+    return [file if file.startswith("<") else f"<results>/{file}" for file in files]
 
 
-def record():
-    return RESULTS / "runs" / f"{THIS_RUN['started'].replace(':', '')}.json"
+def published(files):
+    """With each table's copy. Asking for both makes a clone recompute what reports/ already has."""
+    return located(files) + [f"<reports>/{file}" for file in files if file.startswith("tables/")]
 
 
-def end_run(outcome):
-    for server in SERVERS:
-        server.stop()
-    if THIS_RUN:
-        provenance.save(THIS_RUN, outcome, record())
+def constrained(step):
+    """The rule's outputs, whose wildcards match only the values of its jobs."""
+    columns = zip(step.fields, zip(*step.arguments))
+    either = {name: "|".join(map(re.escape, sorted(set(values)))) for name, values in columns}
+    wildcards = {name: f"{{{name},{values}}}" for name, values in either.items()}
+    return located([pattern.format(**wildcards) for pattern in step.patterns])
 
 
-def sum_up():
-    if not THIS_RUN:
-        return
-    if provenance.made_during(THIS_RUN, Path(rules.paper_source.output[0])):
-        shutil.copy(record(), REPORTS / "provenance.json")
-        runner.write(REPORTS / "tables/resources.csv", provenance.resources(RESULTS / "logs"))
-    files = [*REPORTS.glob("*.*"), *REPORTS.glob("*/*.*")]
-    made = [file for file in files if provenance.made_during(THIS_RUN, file)]
-    for line in messages.closing(REPORTS, made, CONFIG.scale):
-        print(line, file=sys.stderr)
-    if not HAS_TEX:
-        print("There is no pdflatex, so the PGF figures and replication.pdf were skipped.")
+def arguments(step, wildcards):
+    return step.arguments[tuple(wildcards[name] for name in step.fields)]
+
+
+def step_call(step, wildcards):
+    given, left_out = arguments(step, wildcards), ("inputs", *step.labels)
+    return call(step.name, step.function, **{k: v for k, v in given.items() if k not in left_out})
+
+
+def figure_files(name):
+    return [f"<reports>/figures/{name}.{extension}" for extension in FORMATS]
+
+
+def with_caption(path, name):
+    """The PNG goes into Snakemake's report."""
+    if not path.endswith(".png"):
+        return path
+    caption = (TEMPLATES / f"captions/{name}.rst").resolve()
+    caption = str(caption) if caption.exists() else None
+    return report(path, caption=caption, category="Figures", labels={"figure": name})
+
+
+def notebook_code(wildcards):
+    """A hash of the modules that a notebook imports."""
+    text = (NOTEBOOK_FOLDER / f"{wildcards.name}.ipynb").read_text("utf-8")
+    return fingerprint(CODE, *re.findall(r"(?:from|import) (sfqi[\w.]*)", text))

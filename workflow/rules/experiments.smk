@@ -12,32 +12,6 @@ TABLE_RULES = {
 TABLES = [name for name, step in TABLE_RULES.items() if not step.on_request]
 
 
-def located(files):
-    return [file if file.startswith("<") else f"<results>/{file}" for file in files]
-
-
-def published(files):
-    """With each table's copy. Asking for both makes a clone recompute what reports/ already has."""
-    return located(files) + [f"<reports>/{file}" for file in files if file.startswith("tables/")]
-
-
-def constrained(step):
-    """The rule's outputs, whose wildcards match only the values of its jobs."""
-    columns = zip(step.fields, zip(*step.arguments))
-    either = {name: "|".join(map(re.escape, sorted(set(values)))) for name, values in columns}
-    wildcards = {name: f"{{{name},{values}}}" for name, values in either.items()}
-    return located([pattern.format(**wildcards) for pattern in step.patterns])
-
-
-def arguments(step, wildcards):
-    return step.arguments[tuple(wildcards[name] for name in step.fields)]
-
-
-def step_call(step, wildcards):
-    given, left_out = arguments(step, wildcards), ("inputs", *step.labels)
-    return call(step.name, step.function, **{k: v for k, v in given.items() if k not in left_out})
-
-
 for step in JOB_RULES:
 
     rule:

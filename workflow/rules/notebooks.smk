@@ -1,15 +1,8 @@
 # The notebooks, executed into pages.
 
-NOTEBOOK_FOLDER = PROJECT / "workflow/notebooks"
 NOTEBOOKS = [
     f"<results>/notebooks/{path.stem}.html" for path in sorted(NOTEBOOK_FOLDER.glob("*.ipynb"))
 ]
-
-
-def notebook_code(wildcards):
-    """A hash of the modules that a notebook imports."""
-    text = (NOTEBOOK_FOLDER / f"{wildcards.name}.ipynb").read_text("utf-8")
-    return fingerprint(CODE, *re.findall(r"(?:from|import) (sfqi[\w.]*)", text))
 
 
 rule execute_notebook:

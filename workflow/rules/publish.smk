@@ -1,21 +1,8 @@
 # What reaches reports/: the tables, the figures drawn from them, and the paper.
 
-DRAWING, TEMPLATES = PROJECT / "src/sfqi/replication/figures", PROJECT / "workflow/report"
+DRAWING = PROJECT / "src/sfqi/replication/figures"
 DRAWN = [name for name in TABLE_RULES if (DRAWING / f"{name}.py").exists()]
 FIGURES = [name for name in DRAWN if name in TABLES]
-
-
-def figure_files(name):
-    return [f"<reports>/figures/{name}.{extension}" for extension in FORMATS]
-
-
-def with_caption(path, name):
-    """The PNG goes into Snakemake's report."""
-    if not path.endswith(".png"):
-        return path
-    caption = (TEMPLATES / f"captions/{name}.rst").resolve()
-    caption = str(caption) if caption.exists() else None
-    return report(path, caption=caption, category="Figures", labels={"figure": name})
 
 
 rule publish_table:

@@ -210,6 +210,10 @@ $defs:
         items: {maximum: 9, minimum: 0, type: integer}
         minItems: 1
         type: array
+      max_seeds:
+        anyOf:
+        - {minimum: 1, type: integer}
+        - {type: 'null'}
       methods:
         items: {type: string}
         minItems: 1
@@ -230,12 +234,18 @@ $defs:
   ManyTasks:
     additionalProperties: false
     properties:
+      extra_lams:
+        items: {exclusiveMinimum: 0, type: number}
+        type: array
       lams: {$ref: '#/$defs/LogGrid'}
       log_noise:
         items: {maximum: 9, minimum: 0, type: integer}
         minItems: 1
         type: array
       max_seeds: {minimum: 1, type: integer}
+      max_seeds_at:
+        additionalProperties: {minimum: 1, type: integer}
+        type: object
       n_tasks:
         items: {minimum: 1, type: integer}
         type: array
@@ -271,6 +281,10 @@ $defs:
   Plain:
     additionalProperties: false
     properties:
+      default_seeds: {minimum: 1, type: integer}
+      extra_lams:
+        items: {exclusiveMinimum: 0, type: number}
+        type: array
       lams: {$ref: '#/$defs/LogGrid'}
       log_noise:
         items: {maximum: 12, minimum: 0, type: integer}
@@ -293,7 +307,10 @@ $defs:
         propertyNames:
           enum: [n_rows, n_features, n_tasks, sparsity]
         type: object
-      max_rate: {exclusiveMinimum: 0, type: number}
+      max_rate:
+        anyOf:
+        - {exclusiveMinimum: 0, type: number}
+        - {type: 'null'}
       max_seeds: {minimum: 1, type: integer}
       sigma: {exclusiveMinimum: 0, type: number}
       sweeps:
@@ -309,6 +326,10 @@ $defs:
   Rotated:
     additionalProperties: false
     properties:
+      default_seeds: {minimum: 1, type: integer}
+      extra_lams:
+        items: {exclusiveMinimum: 0, type: number}
+        type: array
       lams: {$ref: '#/$defs/LogGrid'}
       log_noise:
         items: {maximum: 9, minimum: 0, type: integer}
@@ -330,6 +351,13 @@ $defs:
       test: {minimum: 1, type: integer}
       train: {minimum: 1, type: integer}
       validation: {minimum: 1, type: integer}
+    type: object
+  Run:
+    additionalProperties: false
+    properties:
+      lam: {exclusiveMinimum: 0, type: number}
+      method: {type: string}
+      rotated: {type: boolean}
     type: object
   School:
     additionalProperties: false
@@ -362,6 +390,22 @@ $defs:
         type: array
       lams: {$ref: '#/$defs/LogGrid'}
       max_seeds: {minimum: 1, type: integer}
+    type: object
+  Settling:
+    additionalProperties: false
+    properties:
+      log_noise:
+        items: {maximum: 9, minimum: 0, type: integer}
+        minItems: 1
+        type: array
+      max_iterations: {minimum: 1, type: integer}
+      max_seeds: {minimum: 1, type: integer}
+      n_tasks: {minimum: 1, type: integer}
+      runs:
+        items: {$ref: '#/$defs/Run'}
+        minItems: 1
+        type: array
+      solver_tol: {exclusiveMinimum: 0, type: number}
     type: object
   Shape:
     additionalProperties: false
@@ -401,6 +445,14 @@ $defs:
         type: array
       rows: {$ref: '#/$defs/RowCounts'}
       tol: {exclusiveMinimum: 0, type: number}
+    type: object
+  ThesisSolver:
+    additionalProperties: false
+    properties:
+      lam: {exclusiveMinimum: 0, type: number}
+      log_noise: {maximum: 12, minimum: 0, type: integer}
+      max_seeds: {minimum: 1, type: integer}
+      n_tasks: {minimum: 1, type: integer}
     type: object
   Transfer:
     additionalProperties: false
@@ -467,9 +519,14 @@ properties:
     enum: [paper, quick, extended]
     type: string
   school: {$ref: '#/$defs/School'}
-  seeds: {minimum: 1, type: integer}
+  seeds:
+    anyOf:
+    - {minimum: 1, type: integer}
+    - {type: 'null'}
   sensitivity: {$ref: '#/$defs/Sensitivity'}
+  settling: {$ref: '#/$defs/Settling'}
   solver_claims: {$ref: '#/$defs/SolverClaims'}
   synthetic: {$ref: '#/$defs/Synthetic'}
+  thesis_solver: {$ref: '#/$defs/ThesisSolver'}
   verify: {$ref: '#/$defs/Verify'}
 type: object

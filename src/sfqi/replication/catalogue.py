@@ -64,7 +64,8 @@ def _fault(error: Mapping[str, Any]) -> str:
     key = ".".join(map(str, ["config", *error["loc"]]))
     if error["type"] == "extra_forbidden":
         return f"{key}: there is no such setting; config/README.md lists them"
-    return f"{key}: {error['msg'].removeprefix('Value error, ')} (got {error['input']!r})"
+    given = "" if isinstance(error["input"], Mapping) else f" (got {error['input']!r})"
+    return f"{key}: {error['msg'].removeprefix('Value error, ')}{given}"
 
 
 def changed_keys(config: Config) -> list[str]:

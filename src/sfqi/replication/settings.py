@@ -111,8 +111,8 @@ class Config(Settings):
     """The full replication, a small grid that supports no conclusion, or a cluster's."""
     run: Annotated[str, Field(pattern=r"^\w[\w-]*$"), AfterValidator(_free_folder)] | None = None
     """Write to `results/RUN/` and `reports/RUN/`, which git ignores."""
-    seeds: Count = 20
-    """An experiment with `max_seeds` uses no more than that many."""
+    seeds: Count | None = None
+    """If set, the seeds of Figures 6.1 and 6.4. No other experiment then uses more."""
     first_seed: Annotated[int, Field(ge=0)] = 0
     """Pilots, which choose settings and numbers of seeds, start from 1000."""
     outside_data: Annotated[str, Field(min_length=1)] = "data"
@@ -121,5 +121,5 @@ class Config(Settings):
     def __getitem__(self, section: type[Section]) -> Section:
         return getattr(self, section.key)
 
-    def seed_range(self, most: int | None = None) -> range:
-        return range(self.first_seed, self.first_seed + min(self.seeds, most or self.seeds))
+    def seed_range(self, most: int) -> range:
+        return range(self.first_seed, self.first_seed + min(most, self.seeds or most))

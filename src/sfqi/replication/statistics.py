@@ -36,11 +36,11 @@ def with_intervals(
     return means.join(others).reset_index()
 
 
-def ratio(ours: pd.Series, theirs: pd.Series) -> dict[str, float]:
+def ratio(ours: pd.Series, theirs: pd.Series, name: str = "ratio") -> dict[str, float]:
     """The ratio of two means over the same seeds, with a 95% interval by the delta method."""
     value = ours.mean() / theirs.mean()
     _, low, high = mean_interval(value + (ours - value * theirs) / theirs.mean())
-    return {"ratio": value, "ratio_low": low, "ratio_high": high}
+    return {name: value, f"{name}_low": low, f"{name}_high": high}
 
 
 def read_all(inputs: list[Path]) -> pd.DataFrame:

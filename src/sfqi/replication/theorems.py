@@ -71,6 +71,43 @@ THEOREMS = {
 }
 
 
+def least_eigenvalue(designs: np.ndarray) -> float:
+    """The least eigenvalue of any task's XᵀX / n, which is at most every restricted one."""
+    _, n, d = designs.shape
+    return float(np.linalg.eigvalsh(designs.mT @ designs / n).min()) if d < n else 0.0
+
+
+def cone_ratio(penalty: str, direction: np.ndarray, truth: np.ndarray) -> float:
+    """A direction's norm off the truth's support, or its subspaces, over its norm on them."""
+    if penalty == "trace":
+        off = (np.eye(len(truth)) - truth @ np.linalg.pinv(truth, rtol=1e-10)) @ direction
+        off -= off @ np.linalg.pinv(truth, rtol=1e-10) @ truth
+        return float(np.linalg.norm(off, "nuc") / np.linalg.norm(direction - off, "nuc"))
+    if penalty == "group":
+        sizes, used = np.linalg.norm(direction, axis=1), truth.any(axis=1)
+        return float(sizes[~used].sum() / sizes[used].sum())
+    # The Lasso's assumption is about each task, so one that breaks it is enough.
+    sizes = np.abs(direction)
+    return float(np.min(sizes.sum(axis=0, where=truth == 0) / sizes.sum(axis=0, where=truth != 0)))
+
+
+def assumption(penalty: str, designs: np.ndarray, truth: np.ndarray) -> str:
+    """Whether the designs (T × n × d) have the restricted eigenvalue, or convexity, of a theorem.
+
+    Each asks that no direction with a `cone_ratio` of at most 3 be mapped to zero. Deciding that
+    is NP-hard in general. It "holds" if no direction at all is, and "fails" if the part of the
+    truth that the designs cannot see is such a direction. Otherwise it is "undecided".
+    """
+    if least_eigenvalue(designs) > 1e-9:
+        return "holds"
+    pairs = zip(designs, truth.T, strict=True)
+    unseen = np.transpose(
+        [w - x.T @ np.linalg.lstsq(x @ x.T, x @ w, rcond=1e-10)[0] for x, w in pairs]
+    )
+    is_witness = np.abs(unseen).max() > 1e-6 and cone_ratio(penalty, unseen, truth) <= 3
+    return "fails" if is_witness else "undecided"
+
+
 def weight_error(estimate: np.ndarray, truth: np.ndarray) -> float:
     """‖Ŵ − W‖² / T, the quantity that the rates bound."""
     return float(np.sum((estimate - truth) ** 2) / truth.shape[1])

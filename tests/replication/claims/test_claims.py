@@ -61,16 +61,18 @@ def made_up(name, formula=None):
     table = pd.DataFrame(product(*settings.values(), range(4)), columns=[*settings, "seed"])
     cells = table[list(settings)].itertuples(index=False)
     table[column] = [(formula or default)(*cell) * rng.uniform(0.995, 1.005) for cell in cells]
-    return table.assign(rate=1, claim=table.get("variant", table.seed).map(VARIANTS))
+    return table.assign(
+        rate=1, assumption="holds", claim=table.get("variant", table.seed).map(VARIANTS)
+    )
 
 
 @pytest.fixture
 def judge(tmp_path):
-    def run(edit=lambda table: table, **formulas):
+    def run(edit=lambda table: table, which=0, **formulas):
         for name in WORLD:
             edit(made_up(name, formulas.get(name))).to_csv(tmp_path / f"{name}.csv", index=False)
         return (
-            pd.DataFrame(verdicts(list(tmp_path.iterdir()), CLAIMS)[0])
+            pd.DataFrame(verdicts(list(tmp_path.iterdir()), CLAIMS)[which])
             .set_index("claim")
             .sort_index()
         )
@@ -113,6 +115,30 @@ def test_a_false_claim_is_the_only_one_not_supported(judge, claim, name, formula
     assert claims.verdict[claims.verdict != "supported"].to_dict() == {claim: "not supported"}
 
 
+def test_each_reading_of_claim_6_has_its_own_verdict(judge):
+    claims = judge(fig_6_1_seeds=lambda m, t, k: plain(m, t, k) + 1).loc[6].set_index("reading")
+    assert claims.verdict.to_dict() == {
+        "than FL-FQI": "supported",
+        "than unrotated": "not supported",
+    }
+    assert set(claims.seeds) == {4}
+
+
+def test_points_where_the_assumption_fails_are_judged_apart(judge):
+    def steep_at_the_end(table):
+        if "sweep" in table:
+            last = table.eval("method == 'trace' and sweep == 'n_features' and value == 32")
+            table.loc[last, ["error", "assumption"]] = 300, "fails"
+        return table
+
+    assert judge(steep_at_the_end).verdict[11] == "supported"
+    parts = judge(steep_at_the_end, which=1).loc[11].set_index("part")
+    assert list(parts.loc["trace in d, on every point", ["verdict", "decides"]]) == [
+        "not supported",
+        False,
+    ]
+
+
 def test_one_seed_decides_nothing(judge):
     assert set(judge(lambda table: table[table.seed == 0]).verdict) == {"inconclusive"}
 
@@ -120,7 +146,7 @@ def test_one_seed_decides_nothing(judge):
 @pytest.mark.parametrize(
     ("column", "kept", "undecided"),
     [
-        ("method", ["gl", "trace"], [1, 3, 5, 10, 11, 12]),
+        ("method", ["gl", "trace"], [1, 3, 5, 6, 10, 11, 12]),
         ("method", ["lasso"], [1, 2, 3, 4, 5, 6, 10, 11, 12]),
         ("n_tasks", [10], [1, 2, 4, 5, 6]),
         ("log_noise", [2], [2, 5]),
@@ -150,6 +176,6 @@ def test_sensitivity_judges_each_setting_apart(tmp_path):
     pd.concat(parts).to_csv(tmp_path / "seeds.csv")
     table = pd.DataFrame(sensitivity.judge([tmp_path / "seeds.csv"]))
     assert table.groupby("setting", sort=False).verdict.agg(list).to_dict() == {
-        "reference": ["supported"] * 4,
-        "other": ["not supported", "supported", "inconclusive", "inconclusive"],
+        "reference": ["supported"] * 5,
+        "other": ["not supported", "supported", *["inconclusive"] * 3],
     }

@@ -40,9 +40,9 @@ def test_one_counterexample_refutes_an_identity(worst, verdict):
     assert worst_case_test("", "", pd.Series([0] * 19 + [worst]), 1e-5).verdict == verdict
 
 
-def test_a_claim_needs_every_part_and_one_reading():
-    true, false, unknown = ([1, 1.1, 0.9], [-1, -1.1, -0.9], [1, -1])
-    readings = [part(true, "a", above=0, either="x"), part(false, "b", above=0, either="x")]
-    assert deciding_part(readings).part == "a"
-    assert deciding_part([*readings, part(unknown, "c", above=0)]).part == "c"
-    assert deciding_part([part(unknown, "c", above=0), part(false, "d", above=0)]).part == "d"
+def test_a_claim_needs_every_part_that_decides():
+    true, false, unsure = [1, 1.1], [-1, -1.1], [-1, 1]
+    parts = [part(true, "a", above=0), part(false, "b", above=0, decides=False)]
+    assert deciding_part(parts).part == "a"
+    assert deciding_part([*parts, part(unsure, "c", above=0)]).part == "c"
+    assert deciding_part([part(unsure, "c", above=0), part(false, "d", above=0)]).part == "d"

@@ -51,6 +51,14 @@ def test_car_pickles_and_arrays(folder):
     assert point.to_dict() == {"task": 2, "action": 1, "position": -1, "velocity": 3}
 
 
+def test_the_untouched_cars_are_read_if_they_are_there(folder):
+    for car in ("1_4.125", "1.000_4.250", "1_4.375", "0.85_4"):
+        (folder / f"dataset_{car}.pkl").write_bytes((folder / "dataset_1_4.pkl").read_bytes())
+        np.save(folder / f"test_q_{car}.npy", np.zeros(200))
+    for table in convert(folder, "car_on_hill"):
+        assert set(table.task) == set(range(8))
+
+
 @pytest.mark.parametrize(
     ("name", "stems"),
     [

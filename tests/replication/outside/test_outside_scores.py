@@ -57,5 +57,7 @@ def test_the_command_line_finds_the_exact_values(shared_mean):
     # The last value is off by 0.3 on purpose.
     values = [[0, -1, -3, 0, 0.95], [1, 1, 3, 0, -1], [1, 1, 3, 1, 0.7]]
     optimum = pd.DataFrame(values, columns=["task", *files.STATE, "action", "q_star"])
-    scored = car_on_hill.score(corridor(), optimum, "2,3", 0.5, shared_mean, 1e-6)
+    scored = car_on_hill.score(
+        corridor(), optimum, car_on_hill.fit_flags("2,3", 0.5, shared_mean, 1e-6)
+    )
     assert scored["q_error"] == pytest.approx(0.1, abs=1e-4)

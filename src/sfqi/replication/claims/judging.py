@@ -25,6 +25,11 @@ def describe(claim: int, part: Part) -> dict:
     return {"test": f"{part.test}: {region}", **numbers, "verdict": part.verdict}
 
 
+def verdict(claim: Claim, part: Part) -> dict:
+    """A claim's columns, given the part that decides it."""
+    return describe(claim.number, part) | {"reading": claim.reading, "seeds": part.seeds}
+
+
 def verdicts(inputs: list[Path], claims: list[Claim]) -> tuple[list[dict], list[dict]]:
     """The tables `claims` and `claim_parts`."""
     table = {path.stem: pd.read_csv(path) for path in inputs}
@@ -33,11 +38,15 @@ def verdicts(inputs: list[Path], claims: list[Claim]) -> tuple[list[dict], list[
         parts = claim.test(*(table[name] for name in claim.tables))
         summary.append(
             {"claim": claim.number, "source": claim.source, "statement": claim.statement}
-            | describe(claim.number, deciding_part(parts))
+            | verdict(claim, deciding_part(parts))
         )
         details += [
-            {"claim": claim.number, "part": part.part, "either": part.either, "seeds": part.seeds}
+            {"claim": claim.number, "part": part.part, "either": claim.reading, "seeds": part.seeds}
             | describe(claim.number, part)
+            | {
+                "decides": part.decides,
+                "spread": nan if claim.number == TIMED_CLAIM else part.spread,
+            }
             for part in parts
         ]
     return summary, details

@@ -22,13 +22,16 @@ class Claim:
     statement: str
     test: ImportString
     tables: list[str]
+    reading: str = ""
+    """Words that can be read in two ways are two claims with one number."""
 
 
 @dataclass(frozen=True)
 class Part:
     """One testable statement: its effect lies strictly between `above` and `below`.
 
-    Parts of a claim that share an `either` label are readings of the same words.
+    A part that `decides` nothing is shown for information. `spread` is the effect's standard
+    deviation over the seeds, from which a pilot chooses their number.
     """
 
     part: str
@@ -39,7 +42,8 @@ class Part:
     above: float = -inf
     below: float = inf
     seeds: int = 0
-    either: str = ""
+    spread: float = nan
+    decides: bool = True
 
     @property
     def verdict(self) -> str:
@@ -64,11 +68,12 @@ def mean_test(
     values: pd.Series,
     above: float = -inf,
     below: float = inf,
-    either: str = "",
+    decides: bool = True,
 ) -> Part:
     """Judge the mean of one value a seed by its 95% interval. Seeds with no value are left out."""
     known = values.dropna().to_numpy(float)
-    return Part(part, test, *mean_interval(known), above, below, len(known), either)
+    spread = float(known.std(ddof=1)) if len(known) > 1 else nan
+    return Part(part, test, *mean_interval(known), above, below, len(known), spread, decides)
 
 
 def worst_case_test(part: str, test: str, errors: pd.Series, tolerance: float) -> Part:
@@ -81,12 +86,6 @@ def worst_case_test(part: str, test: str, errors: pd.Series, tolerance: float) -
 
 
 def deciding_part(parts: Sequence[Part]) -> Part:
-    """The part whose verdict is the claim's: the weakest, once each `either` is at its best."""
-
-    def strength(part: Part) -> tuple[int, float]:
-        return STRENGTH[part.verdict], part.room
-
-    readings: dict[str, list[Part]] = {}
-    for part in parts:
-        readings.setdefault(part.either or part.part, []).append(part)
-    return min((max(group, key=strength) for group in readings.values()), key=strength)
+    """The part whose verdict is the claim's: the weakest."""
+    deciding = (part for part in parts if part.decides)
+    return min(deciding, key=lambda part: (STRENGTH[part.verdict], part.room))

@@ -132,9 +132,8 @@ def summarise(inputs: list[Path]) -> tuple[Rows, Rows]:
             {"method": method, "log_noise": k, "n_features": d}
             | regret_interval(regrets[method])
             | ratio(regrets[method], regrets["gl_oracle_mean"])
+            | ratio(regrets[method], regrets["gl_oracle_intercept"], "ratio_to_intercept")
             | {
-                "ratio_to_intercept": regrets[method].mean()
-                / regrets["gl_oracle_intercept"].mean(),
                 "median_lam": runs["lam"].median(),
                 "lam_on_edge": on_edge[method],
                 "fqi_diverged": (runs["status"] == "diverged").sum(),

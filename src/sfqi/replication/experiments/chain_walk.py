@@ -24,12 +24,14 @@ from sfqi.replication.claims.grids import (
 from sfqi.replication.claims.verdicts import Claim, Part, mean_test
 from sfqi.replication.oracle import choose
 from sfqi.replication.plan import Rule, combinations, tables
+from sfqi.replication.recovery import recovery
 from sfqi.replication.settings import (
     Config,
     Count,
     Iteration,
     LogGrid,
     Method,
+    Positive,
     Settings,
     Several,
     Share,
@@ -42,6 +44,7 @@ LogNoise = Annotated[int, Field(ge=0, le=12)]
 RotatedLogNoise = Annotated[int, Field(ge=0, le=9)]
 POINT = ["method", "n_tasks", "log_noise", "n_features"]
 PER_SEED = [*POINT, "seed", "lam", "regret", "relative_regret"]
+RECOVERY = ["kept_features", "true_share"]
 # A change in regret under this share of the random policy's counts as none.
 NEGLIGIBLE = 0.05
 FLAT_TASKS = 7
@@ -69,7 +72,19 @@ class Walk(Iteration):
         return ChainWalk(self.step, self.discount, self.terminal_goal, self.horizon)
 
 
-class Plain(Settings):
+class Lams(Settings):
+    lams: LogGrid = LogGrid(low=0.001, high=10, count=5)
+    """The oracle picks λ among these."""
+    extra_lams: list[Positive] = [0.0001, 0.2, 0.5, 2]
+    """These refine and extend the default `lams`. A grid of your own stands alone."""
+
+    @property
+    def lam_values(self) -> list[float]:
+        extra = self.extra_lams if self.lams == type(self).model_fields["lams"].default else []
+        return sorted({*self.lams.values, *extra})
+
+
+class Plain(Lams):
     """Figure 6.1: regret against the number of noise features."""
 
     key = "fig_6_1"
@@ -81,27 +96,27 @@ class Plain(Settings):
     """The values of T."""
     log_noise: Several[LogNoise] = [2, 4, 6, 8, 10, 11]
     """There are round(eᵏ) noise features for each k."""
-    lams: LogGrid = LogGrid(low=0.001, high=10, count=7)
-    """The oracle picks λ among these."""
+    default_seeds: Count = 20
+    """Its seeds, unless `seeds` is set."""
 
 
-class ManyTasks(Settings):
+class ManyTasks(Lams):
     n_tasks: list[Count] = [100, 200]
     """Further values of T, which cost far more."""
-    log_noise: Several[RotatedLogNoise] = [2, 4, 6]
+    log_noise: Several[RotatedLogNoise] = [2, 4, 6, 8]
     """Their values of k."""
-    lams: LogGrid = LogGrid(low=0.001, high=10, count=5)
-    """Their values of λ."""
-    max_seeds: Count = 3
+    max_seeds: Count = 10
     """Their seeds."""
+    max_seeds_at: dict[int, Count] = {8: 3}
+    """Fewer seeds at these values of k."""
 
 
-class Rotated(Settings):
+class Rotated(Lams):
     """Figure 6.4: the same with the features rotated."""
 
     key = "fig_6_4"
     quick = Plain.quick | {"n_tasks": [10], "many_tasks": {"n_tasks": []}}
-    extended = {"many_tasks": {"log_noise": [2, 4, 6, 8], "lams": {"count": 7}, "max_seeds": 20}}
+    extended = {"many_tasks": {"max_seeds": 20, "max_seeds_at": {8: 20}}}
 
     methods: Several[Method] = ["lasso", "gl", "fl"]
     """Names of methods, or `module:Name` for your own."""
@@ -109,28 +124,27 @@ class Rotated(Settings):
     """The values of T."""
     log_noise: Several[RotatedLogNoise] = [2, 4, 6, 8]
     """The values of k."""
-    lams: LogGrid = LogGrid(low=0.001, high=10, count=7)
-    """The oracle picks λ among these."""
+    default_seeds: Count = 20
+    """Its seeds, unless `seeds` is set."""
     many_tasks: ManyTasks = ManyTasks()
 
 
 def rules(config: Config) -> list[Rule]:
     walk, plain, rotated = config[Walk], config[Plain], config[Rotated]
     many = rotated.many_tasks
-    # A number of tasks in both of Figure 6.4's grids belongs to the first.
-    many = many.model_copy(update={"n_tasks": sorted(set(many.n_tasks) - set(rotated.n_tasks))})
-    grids: list[tuple[Plain | Rotated, Plain | Rotated | ManyTasks, range]] = [
-        (plain, plain, config.seed_range()),
-        (rotated, rotated, config.seed_range()),
-        (rotated, many, config.seed_range(many.max_seeds)),
-    ]
-    cells = [
-        cell | {"experiment": figure.key, "rotated": figure is rotated, "lams": sizes.lams.values}
-        for figure, sizes, seeds in grids
-        for cell in combinations(
-            method=figure.methods, **sizes.pick("n_tasks", "log_noise"), seed=seeds
-        )
-    ]
+
+    def cells_of(figure: Plain | Rotated, sizes: Plain | Rotated | ManyTasks, **axes: Any) -> list:
+        shared = {"experiment": figure.key, "rotated": figure is rotated, "lams": sizes.lam_values}
+        return [cell | shared for cell in combinations(method=figure.methods, **axes)]
+
+    cells = []
+    for figure in (plain, rotated):
+        seeds = config.seed_range(config.seeds or figure.default_seeds)
+        cells += cells_of(figure, figure, **figure.pick("n_tasks", "log_noise"), seed=seeds)
+    further = sorted(set(many.n_tasks) - set(rotated.n_tasks))
+    for k in many.log_noise:
+        seeds = config.seed_range(min(many.max_seeds, many.max_seeds_at.get(k, many.max_seeds)))
+        cells += cells_of(rotated, many, n_tasks=further, log_noise=[k], seed=seeds)
     batches = Rule(
         "chain_batch",
         draw_batch,
@@ -195,21 +209,29 @@ def score_fits(
                 "lam": lam,
                 "regret": regret,
                 "relative_regret": regret / judge.random_regrets.mean(),
+                "random_regret": judge.random_regrets.mean(),
                 "status": result.status,
                 "iterations": result.iterations,
                 "solver_converged": result.solver_converged,
+                **recovery(features, result.q),
             }
         )
     return rows
 
 
 def summarise(inputs: list[Path]) -> tuple[list[dict[str, Any]], pd.DataFrame]:
-    """One row per plotted point, and one per point and seed."""
+    """One row per plotted point, and one per point and seed.
+
+    Where the best λ ends the grid, `edge_gain` is the relative regret that it saves over the next.
+    """
     points, per_seed = [], []
     for _, runs in read_all(inputs).groupby(POINT):
         oracle, held_out = choose(runs, "regret", "lam")
         regret, relative = (mean_interval(oracle[name]) for name in ("regret", "relative_regret"))
         best = oracle.iloc[0]
+        means = runs.groupby("lam")["relative_regret"].mean()
+        neighbour = means.iloc[1:2] if best["lam"] == means.index[0] else means.iloc[-2:-1]
+        on_edge = len(means) > 1 and best["lam"] in means.index[[0, -1]]
         points.append(
             {
                 **best[POINT],
@@ -222,14 +244,16 @@ def summarise(inputs: list[Path]) -> tuple[list[dict[str, Any]], pd.DataFrame]:
                 "held_out_regret": held_out["regret"].mean(),
                 "held_out_relative_regret": held_out["relative_regret"].mean(),
                 "lam": best["lam"],
-                "lam_on_edge": best["lam"] in (runs["lam"].min(), runs["lam"].max()),
+                "lam_on_edge": on_edge,
                 "seeds": len(oracle),
                 "fqi_converged": (oracle["status"] == "converged").sum(),
                 "fqi_diverged": (oracle["status"] == "diverged").sum(),
                 "uncertified_runs": (~runs["solver_converged"]).sum(),
+                "edge_gain": neighbour.mean() - relative.mean if on_edge else np.nan,
+                "random_regret": oracle["random_regret"].mean(),
             }
         )
-        per_seed.append(oracle[PER_SEED])
+        per_seed.append(oracle.reindex(columns=PER_SEED + RECOVERY))
     return points, pd.concat(per_seed)
 
 
@@ -251,22 +275,32 @@ def group_beats_lasso(plain: pd.DataFrame) -> list[Part]:
 
 
 def flat_then_rises(plain: pd.DataFrame) -> list[Part]:
-    curve = at(regrets(plain, "gl"), n_tasks=FLAT_TASKS)
-    noise = curve.index.get_level_values("log_noise")
-    bend = max(levels(curve[noise <= FLAT_TASKS], "log_noise"), default=float("inf"))
+    """The thesis speaks of T = 7. Other ranges and other T show how much hangs on that choice."""
+    curves = regrets(plain, "gl")
+
+    def within(n_tasks: int, low: float, high: float) -> pd.Series:
+        curve = at(curves, n_tasks=n_tasks)
+        noise = curve.index.get_level_values("log_noise")
+        return curve[(low <= noise) & (noise <= high)]
+
+    def flat(part: str, test: str, curve: pd.Series, decides: bool = False) -> Part:
+        effect = change(curve, "log_noise")
+        return mean_test(part, f"change in regret {test}", effect, -NEGLIGIBLE, NEGLIGIBLE, decides)
+
+    level = within(FLAT_TASKS, 0, FLAT_TASKS)
+    steps = levels(level, "log_noise")
+    rise = change(within(FLAT_TASKS, max(steps, default=np.inf), np.inf), "log_noise")
     return [
-        mean_test(
-            "flat",
-            "change in regret over the range of k up to T",
-            change(curve[noise <= bend], "log_noise"),
-            above=-NEGLIGIBLE,
-            below=NEGLIGIBLE,
+        flat("flat", "over the range of k up to T", level, decides=True),
+        mean_test("rises", "change in regret from the last k up to T to the largest k", rise, 0),
+        *(
+            flat(f"flat from k = {k}", f"from k = {k} up to T", within(FLAT_TASKS, k, FLAT_TASKS))
+            for k in steps[1:-1]
         ),
-        mean_test(
-            "rises",
-            "change in regret from the last k up to T to the largest k",
-            change(curve[noise >= bend], "log_noise"),
-            above=0,
+        *(
+            flat(f"flat at T = {n}", f"over the range of k up to T = {n}", within(n, 0, n))
+            for n in levels(curves, "n_tasks")
+            if n != FLAT_TASKS and len(levels(within(n, 0, n), "log_noise")) > 1
         ),
     ]
 
@@ -289,26 +323,30 @@ def tasks_offset_noise(rotated: pd.DataFrame) -> list[Part]:
     ]
 
 
-def rotation_defeats_group(plain: pd.DataFrame, rotated: pd.DataFrame) -> list[Part]:
+def rotation_defeats_group(rotated: pd.DataFrame, name: str, rival: pd.Series) -> list[Part]:
     group = regrets(rotated, "gl")
-    rivals = {"FL-FQI": regrets(rotated, "fl"), "unrotated": regrets(plain, "gl")}
-    readings = [
+    return [
         mean_test(
             f"worse than {name}",
             f"regret of rotated GL-FQI minus {name}, at the smallest k",
             per_seed(smallest(group - rival, "log_noise")),
             above=0,
-            either="worse",
-        )
-        for name, rival in rivals.items()
+        ),
+        mean_test(
+            "no help",
+            "fall in rotated GL-FQI's regret from the fewest tasks to the most",
+            per_seed(-change(group, "n_tasks")),
+            below=NEGLIGIBLE,
+        ),
     ]
-    no_help = mean_test(
-        "no help",
-        "fall in rotated GL-FQI's regret from the fewest tasks to the most",
-        per_seed(-change(group, "n_tasks")),
-        below=NEGLIGIBLE,
-    )
-    return [*readings, no_help]
+
+
+def worse_than_feature_learning(rotated: pd.DataFrame) -> list[Part]:
+    return rotation_defeats_group(rotated, "FL-FQI", regrets(rotated, "fl"))
+
+
+def worse_than_unrotated(plain: pd.DataFrame, rotated: pd.DataFrame) -> list[Part]:
+    return rotation_defeats_group(rotated, "unrotated", regrets(plain, "gl"))
 
 
 CLAIMS = [
@@ -336,8 +374,17 @@ CLAIMS = [
     Claim(
         6,
         "thesis §6.4",
-        "Rotated, GL-FQI does worse even at small d and gains nothing from tasks",
-        rotation_defeats_group,
+        "Rotated, GL-FQI does worse than FL-FQI even at small d, and gains nothing from tasks",
+        worse_than_feature_learning,
+        ["fig_6_4_seeds"],
+        reading="than FL-FQI",
+    ),
+    Claim(
+        6,
+        "thesis §6.4",
+        "Rotated, GL-FQI does worse than unrotated even at small d, and gains nothing from tasks",
+        worse_than_unrotated,
         ["fig_6_1_seeds", "fig_6_4_seeds"],
+        reading="than unrotated",
     ),
 ]

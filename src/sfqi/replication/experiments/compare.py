@@ -1,10 +1,11 @@
 """Any methods on any domain, by `module:Name`: a grid, the oracle's λ, intervals and a figure."""
 
+import inspect
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import yaml
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from sfqi.domains.domain import Domain
 from sfqi.learners.registry import load_object
@@ -46,6 +47,14 @@ class Compare(Iteration):
     """The oracle picks λ among these."""
     max_seeds: Count = 10
     """Seeds of each point."""
+
+    @model_validator(mode="after")
+    def _takes_its_options(self) -> Self:
+        try:
+            inspect.signature(load_object(self.domain)).bind(**self.options)
+        except TypeError as error:
+            raise ValueError(f"the options do not suit {self.domain}: {error}") from None
+        return self
 
 
 def rules(config: Config) -> list[Rule]:

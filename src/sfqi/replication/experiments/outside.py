@@ -4,6 +4,7 @@ from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import pandas as pd
 from pydantic import (
     BeforeValidator,
@@ -153,6 +154,10 @@ def school_tables(inputs: list[Path]) -> tuple[pd.DataFrame, pd.DataFrame]:
     return with_intervals(rows, ["method"], "explained_variance", extras), scores
 
 
+def scored_cars(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table["task"] < len(files.CARS)]
+
+
 def car_candidates(
     inputs: list[Path],
     grids: list[list[int]],
@@ -162,7 +167,7 @@ def car_candidates(
     folds: int,
 ) -> list[dict]:
     """The held-out Bellman error of each candidate, from the logs alone."""
-    log, table = pd.read_csv(inputs[0]), []
+    log, table = scored_cars(pd.read_csv(inputs[0])), []
     for grid, width, shared_mean in product(grids, widths, shared_means):
         basis = Rbf(grid, width, normalize=True)
         errors = car_on_hill.validate(log, basis, shared_mean, lams, folds)
@@ -177,11 +182,24 @@ def car_candidates(
 def car_scores(inputs: list[Path]) -> pd.DataFrame:
     """The error against Q* of each grid's best candidate, with a shared mean and without.
 
-    The first row has the least Bellman error of all, and is the result.
+    The first row has the least Bellman error of all, and is the result. The last is `sfqi fit`
+    with no option but the discount.
     """
     log, optimum = map(pd.read_csv, inputs[:2])
     candidates = pd.read_csv(inputs[2], dtype={"grid": str}).sort_values("bellman_error")
     best = candidates.groupby(["grid", candidates["shared_mean"].isna()]).head(1)
     settings = best.drop(columns="bellman_error").to_dict("records")
-    scores = [car_on_hill.score(log, optimum, **each) for each in settings]
-    return best.join(pd.DataFrame(scores, best.index))
+    commands = [car_on_hill.fit_flags(**each) for each in settings]
+    commands.append(["--gamma", str(car_on_hill.DISCOUNT)])
+    scores = pd.DataFrame(_on_both_fleets(log, optimum, flags) for flags in commands)
+    return best.reset_index(drop=True).join(scores, how="right")
+
+
+def _on_both_fleets(log: pd.DataFrame, optimum: pd.DataFrame, flags: list[str]) -> dict:
+    """One command on the four cars with a published score, and again on the untouched ones."""
+    scored = car_on_hill.score(scored_cars(log), scored_cars(optimum), flags)
+    others = sorted((set(log["task"]) & set(optimum["task"])) - set(range(len(files.CARS))))
+    if not others:
+        return scored | {"untouched_q_error": np.nan}
+    log, optimum = (table[table["task"].isin(others)] for table in (log, optimum))
+    return scored | {"untouched_q_error": car_on_hill.score(log, optimum, flags)["q_error"]}

@@ -1,6 +1,6 @@
 """Weight errors on known weights, beside what the theorems predict: claims 11 and 12."""
 
-from functools import partial
+from functools import lru_cache, partial
 from itertools import product
 from pathlib import Path
 from typing import Literal
@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-import sfqi
-from sfqi.domains.synthetic import gaussian_rows, low_rank_weights, sparse_weights
+from sfqi.domains.synthetic import Rows, gaussian_rows, low_rank_weights, sparse_weights
+from sfqi.regression.problem import lambda_max, solve
 from sfqi.replication.claims.grids import (
     at,
     exponent,
@@ -28,13 +28,14 @@ from sfqi.replication.settings import (
     Several,
 )
 from sfqi.replication.statistics import read_all, with_intervals
-from sfqi.replication.theorems import SWEEPS, THEOREMS, weight_error
+from sfqi.replication.theorems import SWEEPS, THEOREMS, assumption, least_eigenvalue, weight_error
 
 # A rate that lacked a factor of n, d, T or s, or its square root, would leave an exponent of 1 or
 # 1/2. Half of the smaller is allowed for the eigenvalue constants, which drift along a sweep.
 BOUNDED_EXPONENT = 0.25
 
 
+ASSUMPTION = pd.CategoricalDtype(["fails", "undecided", "holds"], ordered=True)
 Size = Literal["n_rows", "n_features", "n_tasks", "sparsity"]
 
 
@@ -79,8 +80,8 @@ class Rates(Settings):
         "sparsity": [1, 2, 4, 8],
     }
     """The values of each sweep."""
-    max_rate: Positive = 0.25
-    """Points with a higher rate are skipped."""
+    max_rate: Positive | None = None
+    """If set, points with a higher rate are skipped."""
     transfer: Transfer = Transfer()
 
 
@@ -93,33 +94,55 @@ def rules(config: Config) -> list[Rule]:
     return [fits, gather("rates_table", summarise, fits.files(), outputs)]
 
 
-def measure(theorem: str, n: int, d: int, n_tasks: int, s: int, sigma: float, seed: int) -> dict:
-    """Fit at the theorem's λ. `lam_margin` is that λ over the dual norm of 2Xᵀε."""
-    penalty, rule, rate = THEOREMS[theorem]
+@lru_cache(maxsize=2)
+def draw(
+    penalty: str, n: int, d: int, n_tasks: int, s: int, sigma: float, seed: int
+) -> tuple[Rows, np.ndarray, dict]:
+    """Rows, their true weights, and what holds for them whichever theorem gives λ."""
     rng = np.random.default_rng([seed, n, d, n_tasks, s])
     if penalty == "trace":
         weights = low_rank_weights(d, n_tasks, s, rng)
     else:
         weights = sparse_weights(d, n_tasks, s, s, rng)
     rows = gaussian_rows(weights, n, sigma, rng)
-    regression = sfqi.prepare(list(rows.designs), penalty, copy=False)
+    # λ_max of the noise alone is the dual norm of 2Xᵀε.
+    noise = lambda_max(list(rows.designs), list(rows.residuals(weights)), penalty)
+    error = partial(weight_error, truth=weights)
+    best = best_on_path(penalty, rows, (noise * np.geomspace(1, 1 / 64, 13)).tolist(), error, 1e-4)
+    return (
+        rows,
+        weights,
+        {
+            "noise": noise,
+            "best_error": error(best.weights),
+            "least_eigenvalue": least_eigenvalue(rows.designs),
+            "assumption": assumption(penalty, rows.designs, weights),
+        },
+    )
+
+
+def measure(theorem: str, n: int, d: int, n_tasks: int, s: int, sigma: float, seed: int) -> dict:
+    """Fit at the theorem's λ. `lam_margin` is that λ over the dual norm of 2Xᵀε."""
+    penalty, rule, rate = THEOREMS[theorem]
+    rows, weights, facts = draw(penalty, n, d, n_tasks, s, sigma, seed)
     lam = rule(n, d, n_tasks, sigma)
+    fit = solve(list(rows.designs), list(rows.targets), penalty, lam)
     return {
         "rate": sigma**2 * rate(n, d, n_tasks, s),
-        "error": weight_error(regression.solve(list(rows.targets), lam).weights, weights),
-        # λ_max of the noise alone is that dual norm.
-        "lam_margin": lam / regression.lambda_max(list(rows.residuals(weights))),
-    }
+        "error": weight_error(fit.weights, weights),
+        "lam_margin": lam / facts["noise"],
+    } | {name: value for name, value in facts.items() if name != "noise"}
 
 
-def sweep_rates(base: dict, sweeps: dict, max_rate: float, sigma: float, seed: int) -> list[dict]:
+def sweep_rates(
+    base: dict, sweeps: dict, max_rate: float | None, sigma: float, seed: int
+) -> list[dict]:
     """Vary n, d, T and s in turn about `base`, for each theorem."""
     table = []
-    for theorem, (sweep, values) in product(THEOREMS, sweeps.items()):
-        for value in values:
+    for sweep, values in sweeps.items():
+        for value, theorem in product(values, THEOREMS):
             n, d, n_tasks, s = ((base | {sweep: value})[name] for name in SWEEPS)
-            # A large rate means few rows for each unknown, where the eigenvalue assumptions fail.
-            if THEOREMS[theorem].rate(n, d, n_tasks, s) <= max_rate:
+            if THEOREMS[theorem].rate(n, d, n_tasks, s) <= (max_rate or np.inf):
                 cell = {"method": theorem, "sweep": sweep, "value": value, "seed": seed}
                 table.append(cell | measure(theorem, n, d, n_tasks, s, sigma, seed))
     return table
@@ -157,7 +180,7 @@ def sweep_union(
 
 
 def scores(
-    base: dict, sweeps: dict, max_rate: float, transfer: dict, sigma: float, seed: int
+    base: dict, sweeps: dict, max_rate: float | None, transfer: dict, sigma: float, seed: int
 ) -> list[dict]:
     """One seed of `fig_rates`."""
     rates = sweep_rates(base, sweeps, max_rate, sigma, seed)
@@ -165,26 +188,44 @@ def scores(
 
 
 def summarise(inputs: list[Path]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """`fig_rates`. `lam_margin` is the least over the seeds."""
+    """`fig_rates`. `lam_margin`, `least_eigenvalue` and `assumption` are the worst seed's."""
     keys = ["method", "sweep", "value"]
     scores = read_all(inputs).sort_values([*keys, "seed"])
-    points = with_intervals(scores, keys, "error", {"rate": "first", "lam_margin": "min"})
+    extras = {"rate": "first", "lam_margin": "min", "best_error": "mean", "least_eigenvalue": "min"}
+    points = with_intervals(scores, keys, "error", extras)
+    worst = scores["assumption"].astype(ASSUMPTION).groupby([scores[key] for key in keys]).min()
+    points = points.join(worst, on=keys)
     return points, scores
 
 
 def rates_bound_errors(rates: pd.DataFrame) -> list[Part]:
+    """A theorem says nothing where its assumption fails, so the other points decide.
+
+    A sweep on which the assumption does not hold throughout gets verdicts on its pieces too.
+    """
     table = rates.assign(ratio=rates["error"] / rates["rate"])
-    ratios = grid(table, "ratio", "method", "sweep", "value")
-    return [
-        mean_test(
-            f"{theorem.replace('_', ' ')} in {symbol}",
-            f"exponent of {symbol} in error over rate ({theorem.replace('_', ' ')})",
-            exponent(at(ratios, method=theorem, sweep=sweep), "value"),
-            below=BOUNDED_EXPONENT,
-        )
-        for theorem in THEOREMS
-        for sweep, symbol in SWEEPS.items()
-    ]
+    parts = []
+    for theorem, (sweep, symbol) in product(THEOREMS, SWEEPS.items()):
+        runs = table[(table["method"] == theorem) & (table["sweep"] == sweep)]
+        worst = runs["assumption"].astype(ASSUMPTION).groupby(runs["value"]).transform("min")
+        pieces = {"": worst != "fails"}
+        if (worst == "undecided").any():
+            pieces[", where the assumption is certified"] = worst == "holds"
+        if (worst == "fails").any():
+            pieces[", where the assumption fails"] = worst == "fails"
+            pieces[", on every point"] = worst.notna()
+        name = theorem.replace("_", " ")
+        parts += [
+            mean_test(
+                f"{name} in {symbol}{where}",
+                f"exponent of {symbol} in error over rate ({name}){where}",
+                exponent(grid(runs[kept], "ratio", "value"), "value"),
+                below=BOUNDED_EXPONENT,
+                decides=not where,
+            )
+            for where, kept in pieces.items()
+        ]
+    return parts
 
 
 def union_ends_the_lead(rates: pd.DataFrame) -> list[Part]:
@@ -203,7 +244,7 @@ CLAIMS = [
     Claim(
         11,
         "talk; thesis (4.3.3)",
-        "The weight error stays within a constant of each theorem's rate",
+        "Under its assumption, the weight error is within a constant of each theorem's rate",
         rates_bound_errors,
         ["fig_rates_seeds"],
     ),

@@ -10,7 +10,7 @@ from pydantic import (
     Field,
 )
 
-from sfqi.replication.claims.judging import describe
+from sfqi.replication.claims.judging import verdict
 from sfqi.replication.claims.verdicts import deciding_part
 from sfqi.replication.experiments.chain_walk import CLAIMS as CHAIN_CLAIMS
 from sfqi.replication.experiments.chain_walk import (
@@ -38,6 +38,7 @@ class Grid(Settings):
     methods: Several[Method]
     n_tasks: Several[Count]
     log_noise: Several[RotatedLogNoise]
+    max_seeds: Count | None = None
 
 
 def _checked(change: dict[str, Any]) -> dict[str, Any]:
@@ -74,7 +75,7 @@ class Sensitivity(Settings):
         Grid(rotated=False, methods=["gl"], n_tasks=[7], log_noise=[2, 6, 8]),
         Grid(rotated=True, methods=["gl", "fl"], n_tasks=[3, 10], log_noise=[2, 6]),
     ]
-    """The cells that are run under each change."""
+    """The cells that are run under each change. A grid's own `max_seeds` gives it fewer."""
     lams: LogGrid = LogGrid(low=0.03162, high=10, count=6)
     """The oracle picks λ among these."""
 
@@ -85,16 +86,21 @@ def rules(config: Config) -> list[Rule]:
         "_".join(f"{key}_{value}".lower() for key, value in change.items()): change
         for change in study.changes
     }
+
+    def seeds_of(cells: Grid) -> range:
+        return config.seed_range(min(study.max_seeds, cells.max_seeds or study.max_seeds))
+
     fits = Rule(
         "sensitivity_fit",
         score_setting,
         "sensitivity/{setting}/seed{seed}.csv",
         [
             {"setting": setting, "walk": config[Walk].model_copy(update=change), "seed": seed}
+            | {"grids": [cells for cells in study.grids if seed in seeds_of(cells)]}
             for setting, change in changes.items()
-            for seed in config.seed_range(study.max_seeds)
+            for seed in max(map(seeds_of, study.grids), key=len)
         ],
-        {"grids": study.grids, "lams": study.lams.values},
+        {"lams": study.lams.values},
     )
     scores = gather("sensitivity_scores", summarise, fits.files(), tables("sensitivity_seeds"))
     return [fits, scores, gather("judge_sensitivity", judge, scores.files(), tables("sensitivity"))]
@@ -143,5 +149,5 @@ def judge(inputs: list[Path]) -> list[dict]:
         for claim in CHAIN_CLAIMS:
             part = deciding_part(claim.test(*(table[name] for name in claim.tables)))
             cell = {"setting": setting, "claim": claim.number, "part": part.part}
-            rows.append(cell | describe(claim.number, part))
+            rows.append(cell | verdict(claim, part))
     return rows

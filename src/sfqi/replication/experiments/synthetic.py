@@ -12,8 +12,9 @@ from pydantic import (
     NonNegativeFloat,
 )
 
-import sfqi
 from sfqi.domains.synthetic import Rows, rotated_factors, uniform_rows
+from sfqi.regression.problem import prepare
+from sfqi.regression.solution import Solution
 from sfqi.replication.claims.grids import (
     at,
     exponent,
@@ -110,9 +111,9 @@ def rules(config: Config) -> list[Rule]:
 
 def best_on_path(
     penalty: str, train: Rows, lams: list[float], error: Callable[[np.ndarray], float], tol: float
-) -> sfqi.Solution:
+) -> Solution:
     """The solution with the least `error`, going down the λs until two in a row are worse."""
-    regression = sfqi.prepare(list(train.designs), penalty)
+    regression = prepare(list(train.designs), penalty)
     solutions, errors = [], []
     for lam in sorted(lams, reverse=True):
         solutions.append(regression.solve(list(train.targets), lam, tol=tol))

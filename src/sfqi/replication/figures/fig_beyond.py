@@ -4,7 +4,6 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sfqi.replication.figures.style import (
-    BLACK,
     BLUE,
     ORANGE,
     PURPLE,
@@ -32,10 +31,13 @@ def draw(table: pd.DataFrame) -> Figure:
         curve(
             regret, *line[["log_noise", "relative_regret", "ci_low", "ci_high"]].T.values, **style
         )
-        curve(share, *line[["log_noise", "ratio", "ratio_low", "ratio_high"]].T.values, **style)
-    share.axhline(0.5, color=BLACK, linestyle=":", linewidth=0.8, label="Half")
-    for axes, label in ((regret, "Relative regret"), (share, "Share of GL-FQI's regret")):
+        ratios = [f"ratio_to_intercept{end}" for end in ("", "_low", "_high")]
+        curve(share, *line[["log_noise", *ratios]].T.values, **style)
+    for axes, label in (
+        (regret, "Regret (the random policy has 1)"),
+        (share, "Ratio to GL-FQI with intercept"),
+    ):
         axes.set(xlabel="$k$, for $e^k$ noise features", ylabel=label, ylim=(0, None))
         axes.set_xticks(table["log_noise"].unique())
-    legend(figure, [regret, share], columns=3)
+    legend(figure, [regret, share], columns=2)
     return figure

@@ -3,7 +3,15 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from sfqi.replication.figures.style import GREY, ORANGE, VERMILION, curve, legend, panels
+from sfqi.replication.figures.style import (
+    GREY,
+    ORANGE,
+    VERMILION,
+    curve,
+    legend,
+    panels,
+    random_policy,
+)
 
 STYLES = {
     "scratch": ("From scratch", VERMILION, "s"),
@@ -19,11 +27,12 @@ def draw(table: pd.DataFrame) -> Figure:
             table["method"] == method, ["samples", "relative_regret", "ci_low", "ci_high"]
         ]
         curve(axes, *line.T.values, label=label, color=colour, marker=marker)
+    random_policy(axes)
     axes.set(
         xscale="log", xlabel="Samples of the new task", ylabel="Relative regret", ylim=(0, None)
     )
     samples = table["samples"].unique()
     axes.set_xticks(samples, map(str, samples))
     axes.minorticks_off()
-    legend(figure, [axes], columns=3)
+    legend(figure, [axes], columns=2)
     return figure

@@ -15,6 +15,7 @@ from sfqi.replication.figures.style import (
     ORANGE,
     PURPLE,
     SKY,
+    VERMILION,
     curve,
     legend,
     panels,
@@ -44,7 +45,7 @@ def draw(table: pd.DataFrame) -> Figure:
         axes.set(title=title, xlabel=rf"$\sigma^2\,{rate}$", ylabel=ERROR)
     _margins(all_axes[4], sweeps)
     _transfer(all_axes[5], table[table["sweep"] == "union"])
-    legend(figure, all_axes[:4], columns=5)
+    legend(figure, all_axes[:4], columns=4)
     return figure
 
 
@@ -52,17 +53,26 @@ def _against_rate(axes: Axes, points: pd.DataFrame) -> None:
     if points.empty:
         return
     ends = points["rate"].agg(["min", "max"])
-    constant = np.exp(np.log(points["error"] / points["rate"]).mean())
+    constant = np.exp(
+        np.log(points["error"] / points["rate"])[points["assumption"] != "fails"].mean()
+    )
     axes.loglog(ends, constant * ends, "--", color=GREY, label="proportional to the rate")
     axes.text(0.05, 0.88, rf"${constant:.1f} \times$ rate", transform=axes.transAxes, color=GREY)
     for sweep, style in SWEEPS.items():
         line = points[points["sweep"] == sweep]
         half = (line["ci_high"] - line["error"]).fillna(0)
         axes.errorbar(line["rate"], line["error"], half, linestyle="none", **style)
-    for axis, values in ((axes.xaxis, points["rate"]), (axes.yaxis, points["error"])):
-        ticks = np.outer(10.0 ** np.arange(-8, 4), [1, 2, 5]).ravel()
-        ticks = ticks[(ticks >= values.min()) & (ticks <= values.max())]
-        axis.set_ticks(ticks, [f"{tick:g}" for tick in ticks])
+    axes.plot(points["rate"], points["best_error"], ".", color=GREY, label=r"at the best $\lambda$")
+    for outcome, colour in (("undecided", GREY), ("fails", VERMILION)):
+        ringed = points[points["assumption"] == outcome]
+        ring: dict[str, Any] = {
+            "markersize": 9,
+            "fillstyle": "none",
+            "markeredgewidth": 0.7,
+            "color": colour,
+        }
+        axes.plot(ringed["rate"], ringed["error"], "o", label=f"assumption {outcome}", **ring)
+    for axis in (axes.xaxis, axes.yaxis):
         axis.set_minor_formatter(NullFormatter())
 
 

@@ -59,6 +59,11 @@ def curve(
     axes.fill_between(x, low, high, color=line.get_color(), alpha=0.18, linewidth=0)
 
 
+def random_policy(axes: Axes, regret: float = 1) -> None:
+    """The line that any method should stay below. Relative regret puts it at 1."""
+    axes.axhline(regret, color=GREY, linestyle=":", linewidth=0.9, label="Random policy")
+
+
 def legend(figure: Figure, all_axes: Sequence[Axes] | Array, columns: int = 4) -> None:
     """One legend above all panels, with each label once."""
     entries: dict[str, Any] = {}

@@ -64,22 +64,14 @@ def fit_flags(grid: str, width: float, shared_mean: float, lam: float) -> list[s
     )
     flags += f" --clip {BOUNDS[0]:g} {BOUNDS[1]:g} --method ridge --lam {lam:g} --no-stability"
     flags += "" if np.isnan(shared_mean) else f" --shared-mean {shared_mean:g}"
-    return flags.split() + [f"--rename={old}={new}" for old, new in RENAME.items()]
+    return flags.split()
 
 
-def score(
-    frame: pd.DataFrame,
-    optimum: pd.DataFrame,
-    grid: str,
-    width: float,
-    shared_mean: float,
-    lam: float,
-) -> dict:
+def score(frame: pd.DataFrame, optimum: pd.DataFrame, flags: list[str]) -> dict:
     """Mean |Q − Q*| of the model that the command line fits to the whole log."""
-    flags = fit_flags(grid, width, shared_mean, lam)
     with TemporaryDirectory() as folder:
         log, saved = Path(folder, "log.csv"), Path(folder, "model.json")
-        frame.to_csv(log, index=False)
+        frame.rename(columns=RENAME).to_csv(log, index=False)
         if cli.main(["fit", str(log), "--out", str(saved), *flags]):
             raise RuntimeError(f"sfqi fit failed with {shlex.join(flags)}")
         model = Model.load(saved)

@@ -16,6 +16,8 @@ STATE, NEXT_STATE = ["position", "velocity"], ["next_position", "next_velocity"]
 TRANSITION = [*STATE, "action", "reward", *NEXT_STATE, "absorbing", "last"]
 # The mass and the force of the four cars that have a published score.
 CARS = [(1.0, 4.0), (0.8, 4.0), (1.0, 4.5), (1.2, 4.5)]
+# The next four played no part in any choice of ours. They are scored if their files are there.
+UNTOUCHED_CARS = [(1.0, 4.125), (1.0, 4.25), (1.0, 4.375), (0.85, 4.0)]
 
 MALSAR = "data/ in https://github.com/jiayuzhou/MALSAR"
 PYMTL = "data/school/ in https://github.com/tjanez/PyMTL"
@@ -50,27 +52,27 @@ def read_school_splits(folder: Path, n_pupils: int) -> pd.DataFrame:
 
 
 def read_car_logs(folder: Path) -> pd.DataFrame:
-    """The transitions of the four cars, in episode order."""
+    """The transitions of the cars, in episode order."""
     name = "car_on_hill_transitions.csv"
     if (folder / name).exists():
         return _scored_cars(folder / name, TRANSITION)
     rows = []
-    for task, car in enumerate(CARS):
+    for task, car in enumerate(_cars(folder, "dataset_{}.pkl")):
         with _reading(_car_file(folder, "dataset_{}.pkl", car, name)) as file:
             rows += [np.hstack([task, *step]) for step in ArrayUnpickler(file).load()]
     return _with_labels(pd.DataFrame(rows, columns=["task", *TRANSITION]))
 
 
 def read_car_optimum(folder: Path) -> pd.DataFrame:
-    """The authors' Q* of the four cars, for both actions on a 10 × 10 grid of states."""
+    """The authors' Q* of the cars, for both actions on a 10 × 10 grid of states."""
     name = "car_on_hill_qstar.csv"
     if (folder / name).exists():
         return _scored_cars(folder / name, [*STATE, "action", "q_star"])
     values = []
-    for car in CARS:
+    for car in _cars(folder, "test_q_{}.npy"):
         with _reading(_car_file(folder, "test_q_{}.npy", car, name)) as file:
             values.append(np.load(file).reshape(200))
-    axes = [range(len(CARS)), (0, 1), np.linspace(-1, 1, 10), np.linspace(-3, 3, 10)]
+    axes = [range(len(values)), (0, 1), np.linspace(-1, 1, 10), np.linspace(-3, 3, 10)]
     points = pd.MultiIndex.from_product(axes, names=["task", "action", *STATE])
     return pd.DataFrame({"q_star": np.ravel(values)}, points).reset_index()
 
@@ -105,18 +107,26 @@ def _upstream(folder: Path, name: str, csv_name: str, source: str) -> Path:
     return folder / name
 
 
+def _spellings(folder: Path, pattern: str, car: tuple[float, float]) -> list[Path]:
+    """The publishers have spelt a car both as 1_4.5 and as 1.000_4.500."""
+    return [folder / pattern.format(form.format(*car)) for form in ("{:g}_{:g}", "{:.3f}_{:.3f}")]
+
+
+def _cars(folder: Path, pattern: str) -> list[tuple[float, float]]:
+    there = (any(map(Path.exists, _spellings(folder, pattern, car))) for car in UNTOUCHED_CARS)
+    return CARS + UNTOUCHED_CARS * all(there)
+
+
 def _car_file(folder: Path, pattern: str, car: tuple[float, float], csv_name: str) -> Path:
-    """The publishers have spelt a car both as 1.000_4.500 and as 1_4.5."""
-    short = folder / pattern.format("{:g}_{:g}".format(*car))
-    padded = pattern.format("{:.3f}_{:.3f}".format(*car))
-    return short if short.exists() else _upstream(folder, padded, csv_name, SHARED)
+    short, padded = _spellings(folder, pattern, car)
+    return short if short.exists() else _upstream(folder, padded.name, csv_name, SHARED)
 
 
 def _scored_cars(path: Path, columns: Sequence[str]) -> pd.DataFrame:
     table = _read_csv(path, ["task", *columns])
     if absent := set(range(len(CARS))) - set(table["task"]):
         raise ValueError(f"{path} has no rows for task {min(absent)}")
-    return _with_labels(table[table["task"] < len(CARS)].reset_index(drop=True))
+    return _with_labels(table[table["task"] < len(CARS + UNTOUCHED_CARS)].reset_index(drop=True))
 
 
 def _with_labels(table: pd.DataFrame) -> pd.DataFrame:

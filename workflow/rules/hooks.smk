@@ -1,0 +1,46 @@
+# What happens before the first job and after the last.
+
+THIS_RUN, SERVERS = {}, []
+
+
+def start_run():
+    if NAME == "paper" and (changed := catalogue.changed_keys(CONFIG)):
+        logger.warning(messages.overwriting(changed))
+    if NAME != "paper":
+        runner.write(REPORTS / ".gitignore", "*\n")
+    if not (workflow.output_settings.verbose or workflow.output_settings.printshellcmds):
+        messages.show_progress(logger)
+    THIS_RUN.update(provenance.describe(CONFIG.model_dump(mode="json"), PROJECT))
+    provenance.save(THIS_RUN, "started", record())
+    # Under its default limit of 100 jobs a second, Snakemake 9.27 starts one more polling timer
+    # for every finished job, until they take most of a core. No flag lifts the limit.
+    limit = workflow.scheduling_settings.max_jobs_per_timespan
+    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None
+    if sys.platform == "linux" and not (USES_CONDA or workflow.non_local_exec):
+        SERVERS.append(warm.Server(PYTHON_PATH))
+
+
+def record():
+    return RESULTS / "runs" / f"{THIS_RUN['started'].replace(':', '')}.json"
+
+
+def end_run(outcome):
+    for server in SERVERS:
+        server.stop()
+    if THIS_RUN:
+        provenance.save(THIS_RUN, outcome, record())
+
+
+def sum_up():
+    if not THIS_RUN:
+        return
+    if provenance.made_during(THIS_RUN, Path(rules.paper_source.output[0])):
+        shutil.copy(record(), REPORTS / "provenance.json")
+        runner.write(REPORTS / "tables/resources.csv", provenance.resources(RESULTS / "logs"))
+    files = [*REPORTS.glob("*.*"), *REPORTS.glob("*/*.*")]
+    made = [file for file in files if provenance.made_during(THIS_RUN, file)]
+    for line in messages.closing(REPORTS, made, CONFIG.scale):
+        print(line, file=sys.stderr)
+    if not HAS_TEX:
+        print("There is no pdflatex, so the PGF figures and replication.pdf were skipped.")
