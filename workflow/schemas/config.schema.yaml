@@ -203,6 +203,42 @@ $defs:
       tol: {exclusiveMinimum: 0, type: number}
       wide: {$ref: '#/$defs/Shape'}
     type: object
+  Evaluate:
+    additionalProperties: false
+    properties:
+      effort: {minimum: 1, type: integer}
+      logs:
+        items: {type: string}
+        minItems: 1
+        type: array
+      max_seeds: {minimum: 1, type: integer}
+      models:
+        items:
+          enum: [default, linear, reversed]
+          type: string
+        minItems: 1
+        type: array
+    type: object
+  Families:
+    additionalProperties: false
+    properties:
+      logs:
+        items: {type: string}
+        minItems: 1
+        type: array
+      max_seeds: {minimum: 1, type: integer}
+      n_tasks:
+        items: {minimum: 1, type: integer}
+        minItems: 1
+        type: array
+      shares:
+        items: {exclusiveMinimum: 0, type: number}
+        minItems: 1
+        type: array
+      swept:
+        items: {type: string}
+        type: array
+    type: object
   Grid:
     additionalProperties: false
     properties:
@@ -501,6 +537,8 @@ properties:
   car_on_hill: {$ref: '#/$defs/CarOnHill'}
   chain_walk: {$ref: '#/$defs/Walk'}
   compare: {$ref: '#/$defs/Compare'}
+  evaluate: {$ref: '#/$defs/Evaluate'}
+  families: {$ref: '#/$defs/Families'}
   fig_6_1: {$ref: '#/$defs/Plain'}
   fig_6_2: {$ref: '#/$defs/ByTasks'}
   fig_6_3: {$ref: '#/$defs/ByFeatures'}

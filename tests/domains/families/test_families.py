@@ -53,21 +53,25 @@ def test_exact_worth_agrees_with_rollouts_for_a_policy_that_heeds_the_step(name)
     def policy(now):
         return kind.family.random(now) if now.step == 1 else kind.logging_policy(now)
 
-    exact, sampled = kind.family.worth(policy, 2), Family.worth(kind.family, policy, 2, 3000)
+    weights = kind.family.discount ** np.arange(kind.family.horizon)
+    exact, sampled = (
+        kind.family.values(policy, 2),
+        Family.mean_totals(kind.family, policy, 2, weights, 25),
+    )
     np.testing.assert_allclose(sampled, exact, rtol=0.07)
 
 
 def test_two_stages_are_worth_their_closed_form():
     family = LOGS["two_stages"].family
     effects = 0.7 + 0.2 * np.arange(5)
-    values = family.worth(family.controller, 5).values
+    values = family.values(family.controller, 5)
     np.testing.assert_allclose(values, 2 * effects * np.sqrt(2 / np.pi), atol=0.09)
 
 
 def test_sepsis_has_its_published_values():
     kind = LOGS["sepsis"]
     policies = (kind.family.random, kind.logging_policy, kind.family.controller)
-    values = [kind.family.worth(policy, 1).values.item() for policy in policies]
+    values = [kind.family.values(policy, 1).item() for policy in policies]
     assert values == pytest.approx([0.78, 0.78, 0.88], abs=0.006)
     assert kind.log(0, 2, 7).groupby("task")["terminal"].sum().tolist() == [7, 7]
 

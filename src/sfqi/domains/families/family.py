@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -33,13 +34,6 @@ class Outcome(NamedTuple):
     next_states: Array
     rewards: Array
     terminal: Array
-
-
-class Worth(NamedTuple):
-    """For each task: the mean return within the time limit, and the discounted one without it."""
-
-    returns: Array
-    values: Array
 
 
 class Family(ABC):
@@ -127,18 +121,28 @@ class Family(ABC):
             return self.time_limit
         return max(self.time_limit, int(np.log(NEGLIGIBLE) / np.log(self.discount)))
 
-    def worth(self, policy: Policy, n_tasks: int, n_episodes: int | None = None) -> Worth:
-        """By rollouts. Every policy starts from the same states, which no log is drawn with."""
-        n_episodes = n_episodes or int(np.clip(10_000 // self.time_limit, 100, 4000))
-        totals = np.zeros((2, n_tasks * n_episodes))
-        steps = self.play(policy, n_tasks, n_episodes, self.horizon, np.random.default_rng([0, 1]))
-        for step, (episodes, _, _, outcome) in enumerate(steps):
-            totals[:, episodes] += np.outer(self.weights(step), outcome.rewards)
-        return Worth(*totals.reshape(2, n_tasks, n_episodes).mean(axis=2))
+    def returns(self, policy: Policy, n_tasks: int) -> Array:
+        """Each task's mean sum of rewards within the time limit."""
+        return self.mean_totals(policy, n_tasks, np.ones(self.time_limit))
 
-    def weights(self, step: int) -> Array:
-        """What a reward at this step counts in the two parts of a `Worth`."""
-        return np.array([step < self.time_limit, self.discount**step])
+    def values(self, policy: Policy, n_tasks: int, effort: int = 1) -> Array:
+        """Each task's discounted value. As in a log, the time limit is no end."""
+        return self.mean_totals(policy, n_tasks, self.discount ** np.arange(self.horizon), effort)
+
+    def worth(self, policy: Policy, n_tasks: int) -> Any:  # for callers that have not moved yet
+        return SimpleNamespace(values=self.values(policy, n_tasks))
+
+    def mean_totals(self, policy: Policy, n_tasks: int, weights: Array, effort: int = 1) -> Array:
+        """The weighted sum of each step's reward, over `effort` times 100 to 4,000 rollouts a task.
+
+        Every policy starts from the same states.
+        """
+        n_episodes = effort * int(np.clip(10_000 // self.time_limit, 100, 4000))
+        totals = np.zeros(n_tasks * n_episodes)
+        steps = self.play(policy, n_tasks, n_episodes, len(weights), np.random.default_rng([0, 1]))
+        for weight, (episodes, _, _, outcome) in zip(weights, steps, strict=False):
+            totals[episodes] += weight * outcome.rewards
+        return totals.reshape(n_tasks, n_episodes).mean(axis=1)
 
 
 def levels(n_tasks: int) -> Array:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from sfqi.domains.families.family import Family, Outcome, Policy, Situation, Worth, draw, levels
+from sfqi.domains.families.family import Family, Outcome, Policy, Situation, draw, levels
 from sfqi.regression.arrays import Array
 from sfqi.rl.tabular import FiniteMDP, policy_iteration
 
@@ -61,14 +61,14 @@ class FiniteFamily(Family):
             self._solved[level] = tables, mdp, policy_iteration(mdp, tol=1e-9).argmax(axis=1)
         return self._solved[level]
 
-    def worth(self, policy: Policy, n_tasks: int, n_episodes: int | None = None) -> Worth:
+    def mean_totals(self, policy: Policy, n_tasks: int, weights: Array, effort: int = 1) -> Array:
         """Exact: the distribution of the state is carried forward.
 
         A policy that acts alike at the first three steps and the last is taken to ignore the step.
         """
         tasks, states = np.divmod(np.arange(n_tasks * len(self.ends)), len(self.ends))
         mdps = [self.solved(level)[1] for level in levels(n_tasks)]
-        presence, totals = np.tile(self.starts, (n_tasks, 1)), np.zeros((2, n_tasks))
+        presence, totals = np.tile(self.starts, (n_tasks, 1)), np.zeros(n_tasks)
 
         def chances(step: int) -> Array:
             last = self.time_limit - 1
@@ -76,16 +76,16 @@ class FiniteFamily(Family):
 
         first = chances(0)
         heeds_step = any((chances(step) != first).any() for step in (1, 2, self.time_limit))
-        for step in range(self.horizon):
+        for step, weight in enumerate(weights):
             if step == 0 or heeds_step:
                 parts = list(zip(np.split(chances(step), n_tasks), mdps, strict=True))
                 rewards = np.array([(p * mdp.rewards).sum(axis=1) for p, mdp in parts])
                 flows = np.array([np.einsum("sa,sat->st", p, mdp.transitions) for p, mdp in parts])
-            totals += np.outer(self.weights(step), (presence * rewards).sum(axis=1))
+            totals += weight * (presence * rewards).sum(axis=1)
             presence = (presence[:, None] @ flows)[:, 0]
             if presence.sum() < 1e-6:
                 break
-        return Worth(*totals)
+        return totals
 
 
 def grid_moves(shape: tuple[int, int], moves: list[tuple[int, int]], success: float) -> Array:

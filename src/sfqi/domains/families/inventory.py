@@ -1,7 +1,7 @@
 """Inventory control: ordered actions, random demand, and no end."""
 
 import numpy as np
-from scipy.stats import poisson
+from scipy.special import pdtrc
 
 from sfqi.domains.families.family import Situation
 from sfqi.domains.families.finite import FiniteFamily, Tables
@@ -22,11 +22,14 @@ class Inventory(FiniteFamily):
 
     def tables(self, level: float) -> Tables:
         stock, order, left = np.ix_(range(CAPACITY + 1), self.actions, range(CAPACITY + 1))
-        sold, demand = np.minimum(stock + order, CAPACITY) - left, poisson(2 + 0.5 * level)
+        sold = np.minimum(stock + order, CAPACITY) - left
+
+        def demand_reaches(amount: Array) -> Array:
+            return np.where(amount > 0, pdtrc(np.maximum(amount - 1, 0), 2 + 0.5 * level), 1)
+
         costs = UNIT_COST * order + ORDER_COST * (order > 0) + HOLDING_COST * left
-        return Tables(
-            np.where(left > 0, demand.pmf(sold), demand.sf(sold - 1)), PRICE * sold - costs
-        )
+        chances = demand_reaches(sold) - (left > 0) * demand_reaches(sold + 1)
+        return Tables(chances, PRICE * sold - costs)
 
     def overstock(self, now: Situation) -> Array:
         """Order up to 12 every day."""

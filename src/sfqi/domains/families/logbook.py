@@ -74,7 +74,7 @@ class LogKind:
         """The mean return, on a scale where random actions have 0 and the controller 1."""
         family = self.family
         own, low, high = (
-            family.worth(each, n_tasks).returns.mean()
+            family.returns(each, n_tasks).mean()
             for each in (policy, family.random, family.controller)
         )
         return float((own - low) / (high - low))

@@ -18,6 +18,14 @@ from sfqi.tuning.fitted_q import FittedQ
 ITERATIONS, TREES, LAST_TREES, LEAF = 50, 5, 30, 3
 
 
+class Forest(ExtraTreesRegressor):
+    """The same predictions, without the set-up that would cost a rollout most of its time."""
+
+    def predict(self, features: Array) -> Array:
+        rows = np.ascontiguousarray(features, dtype=np.float32)
+        return np.mean([tree.tree_.predict(rows)[:, 0] for tree in self.estimators_], axis=0)
+
+
 def transitions(family: Family, log: pd.DataFrame) -> list[Transitions]:
     """Each task's rows, with categories as codes."""
 
@@ -74,7 +82,7 @@ def forest_fqi(family: Family, log: pd.DataFrame, seed: int, pooled: bool) -> Po
     for trees, iterations in ((TREES, min(ITERATIONS, family.horizon)), (LAST_TREES, 1)):
         fitted = FittedQ(
             tasks,
-            ExtraTreesRegressor(trees, min_samples_leaf=LEAF, random_state=seed),
+            Forest(trees, min_samples_leaf=LEAF, random_state=seed),
             discount=family.discount,
             n_actions=len(family.actions),
             pooled=pooled,

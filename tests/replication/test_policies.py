@@ -1,0 +1,39 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from sfqi.replication.experiments import families, policies
+
+
+def test_rates_count_only_intervals_without_a_doubt_and_classify_by_the_truth():
+    columns = ["true_value", "low", "high", "verdict", "doubts"]
+    rows = [
+        (5.0, 4, 6, "better", np.nan),
+        (5.0, 6, 7, "unclear", ""),
+        (-5.0, 6, 7, "better", "thin"),
+        (-5.0, np.nan, np.nan, "unclear", ""),
+        (-5.0, -6, -4, "worse", ""),
+        (0.5, 0, 1, "better", ""),
+    ]
+    cases = pd.DataFrame(rows, columns=columns).assign(true_logging=0.0, span=10.0, seconds=1.0)
+    cases = cases.assign(gain_low=cases["low"], gain_high=9, logging_low=1, logging_high=2)
+    rates = policies.rates(cases)
+    assert (rates["trusted"], rates["coverage"], rates["logging_coverage"]) == (4, 0.75, 0)
+    assert (rates["harmful"], rates["harmful_called_better"]) == (3, pytest.approx(1 / 3))
+    assert (rates["clearly_better"], rates["clearly_better_called_better"]) == (2, 0.5)
+
+
+def test_a_groups_interval_is_over_seeds_and_leaves_out_sweeps_and_sepsis(tmp_path):
+    rows = [
+        ("lake_good", 1.0, 0, 1.0),
+        ("two_stages", 1.0, 0, 0.0),
+        ("lake_good", 1.0, 1, 0.2),
+        ("two_stages", 1.0, 1, 0.8),
+        ("two_stages", 0.1, 0, 9.0),
+        ("sepsis", 1.0, 0, 9.0),
+    ]
+    scores = pd.DataFrame(rows, columns=["log", "share", "seed", "score"])
+    scores.assign(n_tasks=5, size=9, method="default", seconds=1).to_csv(tmp_path / "scores.csv")
+    table = families.summarise([tmp_path / "scores.csv"])[0].set_index("log")
+    assert table.loc["first_eight", ["score", "ci_low", "ci_high"]].tolist() == [0.5] * 3
+    assert "others" not in table.index
