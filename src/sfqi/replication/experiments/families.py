@@ -125,7 +125,9 @@ def summarise(inputs: list[Path]) -> tuple[pd.DataFrame, pd.DataFrame]:
         pd.concat([scores, means.reset_index()]), [*POINT, "method"], "score", extras
     )
     labels = {name: kind.label for name, kind in LOGS.items()}
-    labels |= {"first_eight": "Mean of the first eight", "others": "Mean of the next five"}
+    counts = usual.loc[grouped.index, "log"].groupby(groups).nunique()
+    for group, which in (("first_eight", "first"), ("others", "next")):
+        labels[group] = f"Mean of the {which} {counts.get(group)}"
     table.insert(1, "label", table["log"].map(labels))
     return table.rename(columns={"seed": "seeds"}), scores
 

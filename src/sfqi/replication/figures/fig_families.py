@@ -64,4 +64,4 @@ def _sweep(axes: Axes, points: pd.DataFrame, along: str) -> None:
         line = points[points["method"] == method].sort_values(along)
         curve(axes, *(line[name] for name in (along, "score", "ci_low", "ci_high")), **style)
     axes.set_xscale("log")
-    plain_ticks(axes, points[along])
+    plain_ticks(axes, points[along].astype(int))
