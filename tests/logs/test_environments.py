@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import sfqi
 from sfqi.logs.environments import collect
 from sfqi.logs.errors import LogError
 from sfqi.logs.log import read_logs
@@ -69,3 +70,73 @@ def test_a_minari_dataset(name, tmp_path, monkeypatch):
     going = ~task.terminal[:-1]
     np.testing.assert_array_equal(task.next_features[:-1][going], task.features[1:][going])
     assert task.episodes.max() == 2
+
+
+def test_an_environment_may_be_given_alone_or_by_name():
+    expected = collect([gymnasium.make("CartPole-v1")], 20)
+    for given in (gymnasium.make("CartPole-v1"), "CartPole-v1", ["CartPole-v1"]):
+        assert collect(given, 20).equals(expected)
+    with pytest.raises(LogError, match="CartPol"):
+        collect("CartPol-v1")
+
+
+def test_a_box_of_actions_is_put_on_a_grid():
+    log = read_logs(collect("Pendulum-v1", 200))
+    assert log.amounts.tolist() == np.arange(-2, 2.5, 0.5).tolist()
+
+
+def taxi():
+    return gymnasium.make(max(name for name in gymnasium.registry if name.startswith("Taxi")))
+
+
+def assert_masks_are_taxis(log):
+    [task], masks = log.transitions, taxi().unwrapped.action_mask
+    logged = log.amounts.astype(int)
+    for states, allowed in ((task.features, task.allowed), (task.next_features, task.next_allowed)):
+        assert allowed.tolist() == [masks(s)[logged].tolist() for s in states.argmax(axis=1)]
+
+
+def test_masks_are_kept_and_obeyed():
+    log = read_logs(collect(taxi(), 60))
+    assert_masks_are_taxis(log)
+    [task] = log.transitions
+    assert task.allowed[np.arange(60), task.actions].all()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_minari_keeps_masks(tmp_path, monkeypatch):
+    minari = pytest.importorskip("minari")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    environment = taxi()
+    seen = [environment.reset(seed=0), *(environment.step(action)[::4] for action in range(4))]
+    episode = minari.data_collector.EpisodeBuffer(
+        observations=[observation for observation, _ in seen],
+        actions=[0, 1, 2, 3],
+        rewards=[-1] * 4,
+        terminations=[False] * 4,
+        truncations=[False] * 3 + [True],
+        infos={"action_mask": np.array([info["action_mask"] for _, info in seen])},
+    )
+    assert_masks_are_taxis(
+        read_logs(minari.create_dataset_from_buffers("test/taxi-v0", [episode], env=environment))
+    )
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("name", ["FrozenLake-v1", "Blackjack-v1", "CartPole-v1"])
+@pytest.mark.parametrize("saved", [False, True])
+def test_a_model_acts_on_raw_observations(name, saved, tmp_path):
+    logs = collect(name, 150)
+    if saved and name == "FrozenLake-v1":
+        logs.to_csv(tmp_path / "logs.csv")
+        logs = tmp_path / "logs.csv"
+    elif saved:
+        logs.to_parquet(tmp_path / "logs.parquet")
+        logs = tmp_path / "logs.parquet"
+    sfqi.fit(logs, discount=0.5, method="ridge", lam=1).save(tmp_path / "model.json")
+    model, environment = sfqi.Model.load(tmp_path / "model.json"), gymnasium.make(name)
+    for seed in range(3):
+        observation = environment.reset(seed=seed)[0]
+        flat = gymnasium.spaces.flatten(environment.observation_space, observation)
+        assert model.encoder.observe(observation).tolist() == [flat.tolist()]
+        assert model.act(0, observation) == model.act(0, flat)

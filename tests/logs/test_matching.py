@@ -1,11 +1,13 @@
 """Matching later logs and states to a model's tasks and columns."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from sfqi.features.basis import Rbf
 from sfqi.logs.columns import Columns
 from sfqi.logs.errors import LogError, LogWarning
+from sfqi.logs.log import read_logs
 from sfqi.policies.checks import check
 from sfqi.policies.evaluation import evaluate
 from sfqi.policies.fitting import extend, fit
@@ -92,3 +94,38 @@ def test_a_misspelt_mask_in_states_is_named(frame):
 def test_two_spellings_of_a_number_are_pointed_out(frame):
     warnings = check(frame.replace({"heat": "0.50", "cool": "0.5"})).warnings
     assert warnings == ["'0.5', '0.50' look like one label, but are read as different actions"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "retyped"),
+    [
+        (["007", "010"], [7, 10]),
+        (["1.10", "1e3"], [1.1, 1000.0]),
+        (["0.1", "0.7"], np.float32([0.1, 0.7]).astype(float)),
+        (["TRUE", "false"], [True, False]),
+        (["NA", "EU"], [np.nan, "EU"]),
+        (["2024-01-31", "2024-02-01"], pd.to_datetime(["2024-01-31", "2024-02-01"])),
+        (["=a", "b\rc"], ["'=a", "b\nc"]),
+    ],
+)
+def test_a_label_that_another_reader_has_retyped(labels, retyped, frame):
+    model = fit(frame.assign(task=np.resize(labels, 120)), **SETTINGS)
+    states = frame[:2]
+    expected = model.predict(states.assign(task=labels))
+    assert model.predict(states.assign(task=retyped)).equals(expected)
+    assert model.act(retyped[0], states.iloc[0]) == expected.action[0]
+
+
+def test_a_retyped_label_that_fits_two_is_refused(frame):
+    model = fit(frame.assign(task=np.resize(["07", "007"], 120)), **SETTINGS)
+    with pytest.raises(LogError, match="no task '7'"):
+        model.predict(frame.assign(task=7))
+
+
+def test_logs_that_were_read_already_are_matched_to_the_model(frame):
+    frame = frame.assign(sky=np.resize(["sun", "rain", "fog", "fog"], 120))
+    model, later = fit(frame[frame.task != "NA"], **SETTINGS), frame[frame.sky != "fog"]
+    old, new = later[later.task != "NA"], later[later.task == "NA"]
+    assert model.read(read_logs(old)).features == model.basis.variables
+    assert evaluate(model, read_logs(old)).equals(evaluate(model, old))
+    assert extend(model, read_logs(new)).predict(new).equals(extend(model, new).predict(new))

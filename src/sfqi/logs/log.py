@@ -15,7 +15,7 @@ from sfqi.logs.errors import LogError, listing, merged, option, quoted
 from sfqi.logs.labels import amounts, positions
 from sfqi.logs.layout import Layout, find_layout
 from sfqi.logs.limits import check_limit
-from sfqi.logs.observations import ATTRIBUTE, Part
+from sfqi.logs.observations import ATTRIBUTE, Part, one_hot_parts
 from sfqi.logs.rows import Rows, read_rows
 from sfqi.logs.sources import read_tables
 from sfqi.logs.table import Table
@@ -113,7 +113,7 @@ def read_in_terms(
         encoder = terms.encoder
     else:
         encoder = learn_encoder(rows, columns, action_names, remarks)
-        encoder = replace(encoder, observation=observation)
+        encoder = replace(encoder, observation=observation or one_hot_parts(rows.states))
     remarks += encoder.surprises(rows.states)
     tasks, actions, transitions = by_task(rows, encoder, terms.actions if terms else None, remarks)
     return Log(tasks, actions, encoder.names(), transitions, columns, remarks, encoder, logs)

@@ -1,6 +1,6 @@
 """An environment's raw observation as the numbers that Gymnasium's `flatten` gives for it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,10 +34,21 @@ def parts_of(space: Any, path: Sequence[int | str] = ()) -> list[Part]:
     return [Part(list(path))]
 
 
+def one_hot_parts(states: Mapping[str, np.ndarray]) -> list[Part]:
+    """A CSV file has lost the description, but that of a Discrete observation shows in its rows."""
+    if len(states) < 3 or list(states) != [f"state_{j}" for j in range(len(states))]:
+        return []
+    rows = np.array([values[:200] for values in states.values()])
+    is_one_hot = ((rows == 0) | (rows == 1)).all() and (rows.sum(axis=0) == 1).all()
+    return [Part([], [0], [len(states)])] if is_one_hot else []
+
+
 def flattened(observation: Any, parts: Sequence[Part]) -> np.ndarray | None:
     """None if the observation does not have these parts."""
     pieces = []
     try:
+        if parts[0].path and len(observation) != len({part.path[0] for part in parts}):
+            return None
         for part in parts:
             entries = observation
             for key in part.path:

@@ -106,12 +106,14 @@ def read_rows(
 
 
 def _acted(table: Table, layout: Layout) -> np.ndarray:
-    """Which rows hold an action. R writes NA for none, but beside a reward NA is a label."""
+    """Which rows hold an action. R writes NA for none, but beside a reward NA may be a label."""
     labels = table.labels(layout.actions[0], needed=False)
     blanks = [name for name in pd.unique(labels) if name and name.lower() in MISSING]
     acted = labels != ""
     if blanks:
         acted &= ~(np.isin(labels, blanks) & np.isnan(table.numbers("reward", needed=False)))
+    if table.columns.arrival or table.columns.last_is_terminal:
+        acted &= ~np.isin(labels, [name for name in blanks if name.lower() in ("na", "nan")])
     return acted
 
 

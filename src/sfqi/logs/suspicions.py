@@ -10,6 +10,7 @@ from sfqi.logs.timeline import SAMPLE, Timeline, same_state
 
 # A pattern is reported if chance would give it less often than this.
 UNLIKELY = 0.01
+MOST_VARIABLES = 20
 
 
 def check_arrival(
@@ -77,43 +78,49 @@ def outcomes(table: Table, timeline: Timeline, terminal: np.ndarray) -> list[str
 def end_flags(
     table: Table, layout: Layout, timeline: Timeline, alone: bool
 ) -> tuple[list[str], list[str]]:
-    """The columns that behave like an end flag, and a note on them and on those named like one."""
-    found = []
-    ends_are_known = table.find("terminal") or table.columns.last_is_terminal
+    """The columns that are true only where episodes end, and a note on all likely end flags."""
+    if alone:
+        return [], []
+    certain, likely = [], []
+    # Beside known ends, such a column of a step table is rather the last stage, and a feature.
+    known = not layout.has_next and (table.find("terminal") or table.columns.last_is_terminal)
     for name, twin in layout.twins.items():
-        if twin or alone or (ends_are_known and not layout.has_next):
+        flags = None if twin or known else as_flags(table, name)
+        if flags is None or not 0 < flags.mean() <= 0.5:
             continue
-        flags = as_flags(table, name)
-        if flags is not None and _ends_episodes(table, layout, timeline, flags[timeline.order]):
-            found.append(name)
-    names = [name for name, role in layout.roles.items() if role == "end flag"] + found
-    if not names or alone:
+        flags = flags[timeline.order]
+        if not flags[timeline.continues].any():
+            if (1 - timeline.continues.mean()) ** flags.sum() < UNLIKELY:
+                certain.append(name)
+        elif not (layout.has_next or timeline.marked) and _restarts(table, layout, timeline, flags):
+            likely.append(name)
+    names = [name for name, role in layout.roles.items() if role == "end flag"] + certain + likely
+    if not names:
         return [], []
     note = (
-        f"{listing(names)} looks like an end flag, and is left out; if it ends episodes, rename "
-        f"it to terminal or truncated, as in {rename_advice(names[0], 'terminal')}; if that is "
-        f"marked already, name it in {option('Columns.ignore')}"
+        f"{listing(names)} looks like an end flag; if it ends episodes, rename it to terminal or "
+        f"truncated, as in {rename_advice(names[0], 'terminal')}; if that is marked already, "
+        f"name it in {option('Columns.ignore')}"
     )
-    return [name for name in found if not table.columns.features], [note]
+    return [] if table.columns.features else certain, [note]
 
 
-def _ends_episodes(table: Table, layout: Layout, timeline: Timeline, flags: np.ndarray) -> bool:
-    continues = timeline.continues
-    if not 0 < flags.mean() <= 0.5:
+def _restarts(table: Table, layout: Layout, timeline: Timeline, flags: np.ndarray) -> bool:
+    """Whether after the flagged rows some variable jumps, or always goes back to one value."""
+    places = np.flatnonzero(timeline.continues)[:SAMPLE]
+    rows, later, flagged = timeline.order[places], timeline.order[places + 1], flags[places]
+    if not 3 <= flagged.sum() < len(flagged):
         return False
-    if not flags[continues].any():
-        return (1 - continues.mean()) ** flags.sum() < UNLIKELY
-    if layout.has_next or (flags & continues).sum() < 3:
-        return False
-    # Where nothing marks episodes, an end shows as a jump of the state, back to where it starts.
-    rows, later = timeline.order[:-1], timeline.order[1:]
-    after_flag, after_others = (continues & flags)[:-1], (continues & ~flags)[:-1]
-    for name in list(layout.twins)[:50]:
+    for name in list(layout.twins)[:MOST_VARIABLES]:
         column = table.column(name)
-        if column.dtype.kind in "fiu" and as_flags(table, name) is None and after_others.any():
-            values = column.to_numpy(float, na_value=np.nan)
-            jumps = np.abs(values[later] - values[rows])
-            usual = np.quantile(jumps[after_others], 0.9)
-            if not timeline.marked and np.median(jumps[after_flag]) > 2 * usual > 0:
+        if column.dtype.kind in "fiu" and column.iloc[rows].nunique() > 2:
+            before, after = (
+                column.iloc[at].to_numpy(float, na_value=np.nan) for at in (rows, later)
+            )
+            jumps = np.abs(after - before)
+            jumped = (jumps[flagged] > np.quantile(jumps[~flagged], 0.9)).mean() > 0.8
+            usual = (after[~flagged] == after[flagged][0]).mean()
+            went_back = np.ptp(after[flagged]) == 0 and usual ** flagged.sum() < UNLIKELY**2
+            if jumped or went_back:
                 return True
     return False

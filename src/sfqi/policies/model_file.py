@@ -102,6 +102,7 @@ class ModelFile(BaseModel):
         yield "training.transfer", one_each, "each task needs a row with an interval"
         mean = training.settings.get("shared_mean")
         yield "training.settings", isinstance(mean, int | float | None), "shared_mean is no number"
+        yield "training.settings", _is_shallow(training.settings), "it is nested too deeply"
 
 
 def write_model(path: str | os.PathLike, model: Mapping[str, Any]) -> None:
@@ -155,6 +156,13 @@ def _validated(path: str | os.PathLike, content: dict[str, Any]) -> ModelFile:
         place = f"{quoted('.'.join(steps))}: " if steps else ""
         problem = first["msg"].removeprefix("Value error, ")[:200]
         raise LogError(f"{path}: a damaged model: {place}{' '.join(problem.split())}") from None
+
+
+def _is_shallow(value: Any, depth: int = 5) -> bool:
+    if not isinstance(value, dict | list):
+        return True
+    inner = value.values() if isinstance(value, dict) else value
+    return depth > 0 and all(_is_shallow(each, depth - 1) for each in inner)
 
 
 def _has_shape(values: Any, shape: tuple[int, ...]) -> bool:
