@@ -200,6 +200,19 @@ def test_a_method_and_a_domain_of_ones_own_run_from_another_folder(built, tmp_pa
     git(tmp_path, "check-ignore", "reports/own/tables/fig_compare.csv")
 
 
+def test_the_experiment_of_the_docs_needs_only_its_module_and_its_figure(project):
+    page = (ROOT / "docs/running.md").read_text("utf-8")
+    package = project / "src/sfqi/replication"
+    module = re.search(r"## Adding an experiment.*?```python\n(.*?)```", page, re.DOTALL)[1]
+    (package / "experiments/coins.py").write_text(module)
+    (package / "figures/fig_coins.py").write_text("def draw(table): return table.plot().figure")
+    snakemake(project, "fig_coins", "--cores", "1", "--config", "scale=quick", "coins={flips: 4}")
+    assert set(pd.read_csv(project / "reports/quick/tables/fig_coins.csv").heads * 4) <= set(
+        range(5)
+    )
+    assert (project / "reports/quick/figures/fig_coins.png").exists()
+
+
 def test_snakemakes_threads_stay_few_over_many_jobs(project):
     with (project / "Snakefile").open("a") as file:
         file.write("onsuccess:\n    end_run('finished')\n    import threading\n")

@@ -60,6 +60,7 @@ rule paper_source:
         sorted(TEMPLATES.glob("sections/*.tex")),
         expand("<reports>/tables/{name}.csv", name=TABLES),
         sorted(PROJECT.glob("reports/outside/*.csv")),
+        sorted(PROJECT.glob("reports/policies/*.csv")),
         "<results>/audit.passed",
     output:
         "<results>/replication.tex",
@@ -77,6 +78,7 @@ rule paper:
     input:
         rules.paper_source.output,
         expand("<reports>/figures/{name}.pdf", name=FIGURES),
+        sorted(PROJECT.glob("reports/policies/*.pdf")),
     output:
         report("<reports>/replication.pdf", category="Paper", labels={"file": "replication.pdf"}),
     log:

@@ -15,6 +15,8 @@ set-resources:
     mem_mb: 4000
     runtime: "10 if int(wildcards.n_tasks) < 100 else 30 if int(wildcards.log_noise) < 8 else 180"
   sensitivity_fit: {mem_mb: 2000, runtime: 15}
+  settling_fit: {mem_mb: 2000, runtime: 15}
+  compare_fit: {mem_mb: 4000, runtime: 10}
   synthetic_fit: {mem_mb: 2000, runtime: 15}
   rates_fit: {mem_mb: 2000, runtime: 15}
   blackjack_fit: {mem_mb: 2000, runtime: 20}
@@ -31,7 +33,9 @@ set-resources:
 groups:
   chain_batch: batches
   chain_fit: fits
+  compare_fit: fits
   sensitivity_fit: studies
+  settling_fit: studies
   synthetic_fit: studies
   rates_fit: studies
   baselines_chain_walk: studies
