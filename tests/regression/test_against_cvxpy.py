@@ -6,6 +6,7 @@ from scipy import sparse
 
 import sfqi
 from sfqi.regression.penalties import PENALTIES
+from sfqi.regression.penalties.relations import Relations
 from sfqi.replication.reference import Reference
 
 OPTIONS = {
@@ -35,9 +36,12 @@ def check(rows, n_features, penalty, names, layouts=(np.asarray, sparse.csr_arra
     expected = (
         {**chosen, "tikhonov": np.diag(g)} if np.ndim(g := chosen.get("tikhonov")) == 1 else chosen
     )
-    reference = Reference(designs, targets, penalty, 2, **expected)
+    reference = None
     for layout in layouts:
         solution = sfqi.solve(list(map(layout, designs)), targets, penalty, 2, **chosen)
+        if penalty == "relations":
+            reference = Reference(designs, targets, Relations(solution.relations), 2, **expected)
+        reference = reference or Reference(designs, targets, penalty, 2, **expected)
         mean = np.zeros(n_features) if penalty == "none" else solution.mean
         objective = reference.objective(solution.weights, solution.intercepts, mean)
         assert abs(reference.relative(objective - solution.objective)) < 1e-9
@@ -67,6 +71,27 @@ def test_trace_with_far_more_features_than_rows(option):
 @pytest.mark.parametrize("mix", [0, 1])
 def test_the_ends_of_a_mix(shape, penalty, mix):
     check(*shape, penalty, [], mix=mix)
+
+
+@pytest.mark.parametrize("penalty", ["group", "sparse_group", "group_trace", "graph"])
+@pytest.mark.parametrize("groups", [list("aabcbb"), [[5, 0], [1, 2, 3]]], ids=["labels", "lists"])
+@pytest.mark.parametrize("option", ["plain", "all"])
+def test_groups_of_features(penalty, groups, option):
+    check((4, 20, 9), 6, penalty, OPTIONS[option], groups=groups)
+
+
+@SHAPES
+def test_overlapping_groups(shape):
+    check(*shape, "graph", OPTIONS["all"], groups=[(0, 1), (0, 2), (0, 3, 5), (1, 2), (2, 1)])
+
+
+@pytest.mark.parametrize("option", ["plain", "all"])
+@pytest.mark.parametrize("penalty", ["lasso", "group", "sparse_group", "group_trace", "graph"])
+def test_working_sets(penalty, option, monkeypatch):
+    monkeypatch.setattr("sfqi.regression.solvers.choice.FEW_FEATURES", 0)
+    monkeypatch.setattr("sfqi.regression.solvers.selecting.FEWEST_NEWCOMERS", 2)
+    groups = {} if penalty == "lasso" else {"groups": np.arange(24) // 3}
+    check((6, 8, 5), 24, penalty, OPTIONS[option], **groups)
 
 
 @SHAPES

@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import sfqi
-from sfqi.regression.penalties import NORMS, PENALTIES
+from sfqi.regression.penalties import NORMS, PENALTIES, SparseGroup
+from sfqi.regression.penalties.relations import Relations
 from sfqi.replication.reference import Reference
 
 SHAPES = pytest.mark.parametrize(
@@ -51,7 +52,7 @@ BADLY_SCALED = {
 
 
 @SHAPES
-@pytest.mark.parametrize("penalty", PENALTIES)
+@pytest.mark.parametrize("penalty", ["none", "ridge", *NORMS])
 @pytest.mark.parametrize("kind", DEGENERATE)
 def test_degenerate_designs_are_certified(shape, penalty, kind):
     designs, targets = DEGENERATE[kind](*problem(*shape))
@@ -182,6 +183,17 @@ REFUSED = [
     ({"solver": "newton"}, "solver.*newton"),
     ({"solver": "mtfl", "penalty": "lasso"}, "mtfl.*lasso"),
     ({"mix": 1.5}, "mix"),
+    ({"groups": [0, 0, 1]}, "groups has 3 labels"),
+    ({"groups": [[0, 12]]}, "groups names feature 12"),
+    ({"groups": [[0, -1]]}, "groups: each must list whole numbers"),
+    ({"groups": [[0], 1]}, "groups mixes"),
+    ({"groups": [0.0] * 11 + [np.nan]}, "groups has a missing label"),
+    ({"groups": "ab"}, "groups must be"),
+    ({"groups": [[0, 1], [1, 2]]}, "overlap in feature 1.*graph"),
+    ({"groups": [[0, 1]], "penalty": "trace"}, "groups needs the penalty"),
+    ({"groups": [[0, 1]], "solver": "mtfl"}, "takes no groups"),
+    ({"mix": 0.2, "penalty": SparseGroup()}, "carries its own"),
+    ({"penalty": Relations(np.eye(2))}, "relation matrix has 2 tasks"),
     ({"shared_mean": 0}, "shared_mean"),
     ({"unpenalized": [12]}, "unpenalized"),
     ({"tikhonov": np.eye(12)}, "tikhonov.*ridge"),
@@ -261,7 +273,7 @@ def test_unpenalised_features_may_be_a_mask():
 
 @pytest.mark.parametrize("lam", [0, 2])
 def test_large_sparse_least_squares_equals_the_dense_answer(lam, monkeypatch):
-    monkeypatch.setattr("sfqi.regression.solvers.ridge.LARGEST_DIRECT", 0)
+    monkeypatch.setattr("sfqi.regression.solvers.task_ridge.LARGEST_DIRECT", 0)
     designs, targets = problem()
     dense, thin = (
         sfqi.solve(given, targets, "ridge", lam, intercept=True)

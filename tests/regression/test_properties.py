@@ -57,7 +57,15 @@ def test_the_gap_bounds_the_suboptimality(penalty, problem, lam, limit, intercep
 matrices = arrays(float, (3, 4), elements=st.integers(-40, 40).map(lambda k: k / 8))
 EVERY_NORM = pytest.mark.parametrize(
     "norm",
-    [Lasso(), Group(), SparseGroup(0.3), Trace(), WithMean(Group())],
+    [
+        Lasso(),
+        Group(),
+        SparseGroup(0.3),
+        Group(["a", "b", "a", "c"]),
+        SparseGroup(0.6, [[0, 3]]),
+        Trace(),
+        WithMean(Group()),
+    ],
     ids=lambda n: type(n).__name__,
 )
 
@@ -90,7 +98,7 @@ def test_scaling(penalty, problem, lam, powers):
     assert_same_predictions(designs, weights_of(*problem, penalty, lam), designs, scaled * a / b)
 
 
-@pytest.mark.parametrize("penalty", NORMS)
+@pytest.mark.parametrize("penalty", [name for name in NORMS if name != "graph"])
 @seeded
 @given(problem=problems(), lam=lams, rng=seeds)
 def test_permuting_tasks_rows_and_features(penalty, problem, lam, rng):

@@ -21,7 +21,7 @@ def run(monkeypatch, tmp_path):
 
 
 def test_the_real_solver_passes(run):
-    assert module.gate([run(sfqi.solve)]) == [{"cases_passed": 1}]
+    assert module.gate([run(sfqi.solve)]) == [{"cases_passed": 2}]
 
 
 def wrong_lambda(designs, targets, penalty, lam, **options):
@@ -46,5 +46,5 @@ def understates_its_gap(*problem, **options):
     "solve", [wrong_lambda, stops_early, misreports_its_objective, understates_its_gap]
 )
 def test_a_wrong_solver_fails_the_gate(run, solve):
-    with pytest.raises(RuntimeError, match="1 of 1 cases"):
+    with pytest.raises(RuntimeError, match="1 of 2 cases"):
         module.gate([run(solve)])

@@ -10,9 +10,9 @@ EVERY = slice(None)
 
 
 class DenseBlock:
-    """`noise` is the rounding error that a projection has left in the matrix."""
+    """`noise` is the rounding error that a projection has left in each column."""
 
-    def __init__(self, matrix: Array, noise: float = 0.0) -> None:
+    def __init__(self, matrix: Array, noise: Array | float = 0.0) -> None:
         self.matrix, self.noise = matrix, noise
         self.shape = matrix.shape
 
@@ -33,6 +33,12 @@ class DenseBlock:
 
     def kernel(self) -> Array:
         return self.matrix @ self.matrix.T
+
+    def select(self, features: Array) -> "DenseBlock":
+        return DenseBlock(self.columns(features))
+
+    def scaled(self, scales: Array) -> "DenseBlock":
+        return DenseBlock(self.matrix * scales, self.noise * scales)
 
     @cached_property
     def squared_norms(self) -> Array:
@@ -70,6 +76,12 @@ class SparseBlock:
         kernel -= self.basis @ (self.basis.T @ kernel)
         return kernel - (kernel @ self.basis) @ self.basis.T
 
+    def select(self, features: Array) -> "SparseBlock":
+        return SparseBlock(self.matrix[:, features], self.basis)
+
+    def scaled(self, scales: Array) -> "SparseBlock":
+        return SparseBlock((self.matrix * scales).tocsr(), self.basis)
+
     @cached_property
     def squared_norms(self) -> Array:
         whole = self.matrix.power(2).sum(axis=0)
@@ -78,3 +90,10 @@ class SparseBlock:
 
 
 Block = DenseBlock | SparseBlock
+
+
+def correlations_of(block: Block, residual: Array) -> Array:
+    """Xᵀr."""
+    out = np.empty(block.shape[1])
+    block.correlate(residual, out)
+    return out

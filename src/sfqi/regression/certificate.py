@@ -30,11 +30,6 @@ class Certificate:
         gap = (self.primal - self.dual) / self.primal
         return max(gap, 0.0) if math.isfinite(gap) else np.inf
 
-    def widened(self, distance: float) -> "Certificate":
-        """For targets that far away: an objective's square root moves no faster than they do."""
-        low = max(math.sqrt(max(self.dual, 0.0)) - distance, 0.0)
-        return Certificate((math.sqrt(self.primal) + distance) ** 2, low**2)
-
 
 def dual_value(squared_norm: float, alignment: float, dual_norm: float, lam: float) -> float:
     """The best bound from a multiple of r, given ‖r‖², ⟨r, y⟩ and Ω*(Xᵀr)."""
@@ -60,6 +55,11 @@ def certify_fit(
     return Certificate(value + lam * penalty.value(weights), dual)
 
 
+def certify_zero(loss: Loss, dual_norm: float, lam: float) -> Certificate:
+    """Certify zero weights, given a bound on Ω*(Xᵀy)."""
+    return Certificate(loss.at_zero, dual_value(loss.at_zero, loss.at_zero, dual_norm, lam))
+
+
 @dataclass(frozen=True)
 class Stopping:
     tol: float
@@ -81,13 +81,14 @@ class Fit:
     certificate: Certificate
     iterations: int
     mean: Array | None = None
+    relations: Array | None = None
 
     @classmethod
     def from_dense(
-        cls, weights: Array, certificate: Certificate, iterations: int, mean: Array | None = None
+        cls, weights: Array, certificate: Certificate, iterations: int, *more: Array | None
     ) -> "Fit":
         support = np.flatnonzero(weights.any(axis=0))
-        return cls(support, weights[:, support], certificate, iterations, mean)
+        return cls(support, weights[:, support], certificate, iterations, *more)
 
 
 class Solver(Protocol):

@@ -48,10 +48,11 @@ class MultiTaskRegressor(RegressorMixin, BaseEstimator):
         solver: str = "auto",
         tol: float = 1e-6,
         max_iterations: int | None = None,
+        groups: Any = None,
     ) -> None:
         self.penalty, self.lam, self.task_column = penalty, lam, task_column
         self.fit_intercept, self.unpenalized, self.mix = fit_intercept, unpenalized, mix
-        self.tikhonov, self.shared_mean = tikhonov, shared_mean
+        self.tikhonov, self.shared_mean, self.groups = tikhonov, shared_mean, groups
         self.solver, self.tol, self.max_iterations = solver, tol, max_iterations
 
     def __sklearn_tags__(self) -> Tags:
@@ -144,6 +145,7 @@ class MultiTaskRegressor(RegressorMixin, BaseEstimator):
             tikhonov=self.tikhonov,
             shared_mean=self.shared_mean,
             copy=False,
+            groups=self.groups,
         )
         return regression, [y[rows] for rows in groups]
 
@@ -160,7 +162,8 @@ class MultiTaskRegressorCV(MultiTaskRegressor):
     Args:
         lams: The candidates, or how many to space geometrically over the useful range.
         cv: A number of folds, each with a random share of every task's rows; or a scikit-learn
-            splitter, which gets `fit`'s `groups`; or a list of (train, test) indices.
+            splitter, which gets `fit`'s `groups` (of rows, unlike the features' `groups` here);
+            or a list of (train, test) indices.
 
     Attributes:
         lam_: The chosen λ, one of `lams_`.
@@ -183,11 +186,12 @@ class MultiTaskRegressorCV(MultiTaskRegressor):
         solver: str = "auto",
         tol: float = 1e-6,
         max_iterations: int | None = None,
+        groups: Any = None,
     ) -> None:
         self.penalty, self.lams, self.cv, self.random_state = penalty, lams, cv, random_state
         self.task_column, self.fit_intercept = task_column, fit_intercept
         self.unpenalized, self.mix = unpenalized, mix
-        self.tikhonov, self.shared_mean = tikhonov, shared_mean
+        self.tikhonov, self.shared_mean, self.groups = tikhonov, shared_mean, groups
         self.solver, self.tol, self.max_iterations = solver, tol, max_iterations
 
     def fit(

@@ -1,7 +1,10 @@
 """Minimise Σ_t ‖y_t − X_t w_t‖² + λ Ω(W) over W (d × T): the thesis's scale, with no ½ or 1/n."""
 
+import math
+import threading
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
@@ -11,14 +14,14 @@ from numpy.typing import ArrayLike
 from sfqi.regression import arrays
 from sfqi.regression.arrays import Array, Matrix
 from sfqi.regression.blocks import DenseBlock
-from sfqi.regression.certificate import Fit, Solver, Stopping
+from sfqi.regression.certificate import Fit, Solver, Stopping, certify_zero
 from sfqi.regression.design import Loss, design_of
 from sfqi.regression.penalties import Group, NoPenalty, Penalty, Ridge, as_penalty
-from sfqi.regression.penalties.base import WithMean, dual_norm_bound
+from sfqi.regression.penalties.base import dual_norm_bound, with_mean
 from sfqi.regression.reduction import TaskReduction, standard_form
 from sfqi.regression.solution import ConvergenceWarning, Solution
 from sfqi.regression.solvers.choice import ThesisSolver, fastest_solver, thesis_algorithm
-from sfqi.regression.solvers.ridge import RidgeSolver
+from sfqi.regression.solvers.least_squares import LeastSquaresSolver
 
 if TYPE_CHECKING:
     from sfqi.regression.solvers.group.choice import GroupSolver
@@ -27,10 +30,12 @@ if TYPE_CHECKING:
 class Regression:
     """One design, prepared for many solves. Each solve starts from the last solution.
 
+    Threads may share it, and then take turns.
+
     Args:
         designs: One n_t × d matrix per task, dense or SciPy sparse, with any row counts.
-        penalty: Ω: "none", "ridge", "lasso", "group", "trace", "sparse_group" or "group_trace",
-            or a `Penalty`, which carries its own settings.
+        penalty: Ω: "none", "ridge", "lasso", "group", "trace", "sparse_group", "group_trace",
+            "graph", "relations", or a `Penalty`, which carries its settings.
         solver: "auto" for the fastest, or the name of one of the thesis's algorithms.
         intercept: Fit an unpenalised intercept for each task.
         sample_weights: One vector per task, which multiplies the rows' squared errors.
@@ -39,6 +44,8 @@ class Regression:
         tikhonov: Γ, or its diagonal, to make "ridge" Σ_t ‖Γw_t‖².
         shared_mean: ρ > 0, to fit w_t = m + v_t under Ω(V) + ρ Ω(m).
         copy: False saves a copy of the designs, which must then stay unchanged.
+        groups: Features that are kept or dropped together: a label for each feature, or lists of
+            indices. For "group", "sparse_group" and "group_trace"; for "graph" they may overlap.
     """
 
     _SOLVES = True
@@ -56,19 +63,21 @@ class Regression:
         tikhonov: ArrayLike | None = None,
         shared_mean: float | None = None,
         copy: bool = True,
+        groups: Any = None,
     ) -> None:
-        self._penalty = penalty = as_penalty(penalty, mix=arrays.as_number(mix, "mix", 1))
+        penalty = as_penalty(penalty, mix=arrays.as_number(mix, "mix", 1), groups=groups)
         matrices = arrays.as_designs(designs)
         if shared_mean is not None:
             shared_mean = arrays.as_number(shared_mean, "shared_mean", positive=True)
-        self.penalty, self._terms = penalty.name, penalty.terms()
+        self._penalty = penalty.bind(matrices[0].shape[1])
+        self.penalty, self._terms = penalty.name, self._penalty.terms()
         self._intercept, self._shared_mean = bool(intercept), shared_mean
         self._algorithm = None if solver == "auto" else thesis_algorithm(solver, penalty)
         if self._algorithm and (shared_mean or any(map(arrays.is_sparse, matrices))):
             raise ValueError(f"solver {solver!r} takes neither sparse designs nor shared_mean")
         self._free = arrays.as_feature_indices(unpenalized, matrices[0].shape[1], "unpenalized")
         self._change: Array | None = None
-        self._is_unfinished = False
+        self._is_unfinished, self._lock = False, threading.RLock()
         is_plain = not (intercept or len(self._free) or shared_mean) and sample_weights is None
         # The group solver's set-up reads every number, which spares the check a pass of its own.
         checks_late = self._SOLVES and is_plain and penalty == Group() and not self._algorithm
@@ -91,6 +100,12 @@ class Regression:
             with np.errstate(over="ignore", invalid="ignore"):
                 arrays.check_designs(matrices, cast("GroupSolver", self._solver).squares)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_lock"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.RLock())
+
     @cached_property
     def _solver(self) -> Solver:
         if self._algorithm:
@@ -99,12 +114,13 @@ class Regression:
 
     @cached_property
     def _least_squares(self) -> Solver:
-        return RidgeSolver(self._design)
+        return LeastSquaresSolver(self._design)
 
     def reset(self) -> None:
         """Forget the last solution, and keep what was computed from the design."""
-        if "_solver" in vars(self):
-            self._solver.reset()
+        with self._lock:
+            if "_solver" in vars(self):
+                self._solver.reset()
 
     def solve(
         self,
@@ -126,15 +142,16 @@ class Regression:
             max_iterations = arrays.as_count(max_iterations, "max_iterations")
         stopping = Stopping(arrays.as_number(tol, "tol"), max_iterations, callback)
         loss, coordinates = self._loss(targets)
-        if self._penalty == NoPenalty() or lam == 0:
-            lam, solver = 0.0, self._least_squares
-        else:
-            solver = self._solver
-        if self._is_unfinished:
-            self.reset()  # An interrupted solve may have left the warm start half updated.
-        self._is_unfinished = True
-        solution = self._solution(solver.solve(loss, lam, stopping), coordinates, lam, tol)
-        self._is_unfinished = False
+        lam = 0.0 if self._penalty == NoPenalty() else lam
+        with self._lock:
+            if self._is_unfinished:
+                self.reset()  # An interrupted solve may have left the warm start half updated.
+            self._is_unfinished = True
+            fit = (self._solver if lam else self._least_squares).solve(loss, lam, stopping)
+            if lam and self._terms and not len(fit.support) and fit.mean is None:
+                fit = self._recertified(fit, loss, lam, tol)
+            solution = self._solution(fit, coordinates, lam, tol)
+            self._is_unfinished = False
         if not solution.converged:
             warnings.warn(
                 f"the {self.penalty} solution is not a certified optimum: its relative duality "
@@ -149,11 +166,7 @@ class Regression:
         """The least λ that zeroes every penalised weight (for "group_trace", an upper bound)."""
         if not self._terms:
             raise ValueError(f"penalty {self.penalty!r} has no lambda_max: no lam zeroes it")
-        correlations, terms = self._loss(targets)[0].correlations, self._terms
-        if self._shared_mean:
-            correlations = np.vstack([correlations, correlations.sum(axis=0) / self._shared_mean])
-            terms = [(share, WithMean(norm)) for share, norm in terms]
-        return 2 * dual_norm_bound(terms, correlations)
+        return 2 * self._dual_norm(self._loss(targets)[0].correlations)
 
     def path(
         self, targets: Sequence[ArrayLike], lams: ArrayLike | None = None, **stopping: Any
@@ -164,6 +177,20 @@ class Regression:
         values = arrays.as_floats(lams, "lams", 1).tolist()
         solutions = {lam: self.solve(targets, lam, **stopping) for lam in sorted(values)[::-1]}
         return [solutions[lam] for lam in values]
+
+    def _dual_norm(self, correlations: Array) -> float:
+        if not self._shared_mean:
+            return dual_norm_bound(self._terms, correlations)
+        of_mean = correlations.sum(axis=0) / self._shared_mean
+        return dual_norm_bound(with_mean(self._terms), np.vstack([correlations, of_mean]))
+
+    def _recertified(self, zero: Fit, loss: Loss, lam: float, tol: float) -> Fit:
+        """Far above λ_max, a solver's own sums underflow."""
+        found = zero.certificate
+        if math.isclose(found.primal, loss.at_zero, rel_tol=1e-12) and found.gap <= tol:
+            return zero
+        certificate = certify_zero(loss, self._dual_norm(loss.correlations), lam)
+        return replace(zero, certificate=certificate)
 
     def _loss(self, targets: Sequence[ArrayLike]) -> tuple[Loss, list[Array]]:
         vectors = arrays.as_vectors(targets, self._design.lengths, "targets")
@@ -203,6 +230,7 @@ class Regression:
             converged=bool(gap <= tol),
             iterations=int(fit.iterations),
             mean=mean,
+            relations=fit.relations,
         )
 
     def _change_back(self, weights: Array) -> Array:

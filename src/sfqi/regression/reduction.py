@@ -34,14 +34,16 @@ class TaskReduction:
                 matrix = self._project_sparse(matrix, unpenalized)
             self.block = SparseBlock(matrix, self.basis)
         else:
-            self.loadings, noise = matrix[:0], 0.0
+            self.loadings, noise = matrix[:0], np.zeros(1)
             if self.basis.size:
                 self.loadings = self.basis.T @ matrix
                 matrix = self._project(matrix, self.loadings)
                 matrix[:, unpenalized] = 0
-                removed = np.linalg.norm(np.delete(self.loadings, unpenalized, axis=1))
-                noise = ROUNDING * self.condition * float(removed)
+                noise = ROUNDING * self.condition * np.linalg.norm(self.loadings, axis=0)
+                noise[unpenalized] = 0
             self.block = DenseBlock(matrix, noise)
+        # Whatever weight a solver leaves on a column that was zeroed, it is not returned.
+        self.loadings[:, unpenalized] = 0
 
     def _span(self, matrix: Matrix, intercept: bool, unpenalized: Array) -> tuple[Array, Array]:
         """An orthonormal basis Q of the free columns F, and F⁺Q. The intercept comes last."""

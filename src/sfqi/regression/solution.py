@@ -17,10 +17,9 @@ class Solution:
     """Weights, with the certificate of how close to optimal they are.
 
     `gap` is (primal − dual) / primal, so the optimum is at least `objective` · (1 − `gap`).
-    The weights' own objective is in that range too. It equals `objective`, unless a warm solve on
-    many rows was spared a pass over the design.
     `coefficients` holds the rows of `weights` that `support` lists; the others are zero.
-    With a shared mean, `weights` includes `mean`.
+    With a shared mean, `weights` includes `mean`. With the penalty "relations", `relations` is
+    the tasks' relation matrix, T × T.
     """
 
     support: Array = field(repr=False)
@@ -33,6 +32,7 @@ class Solution:
     converged: bool
     iterations: int
     mean: Array | None = field(default=None, repr=False)
+    relations: Array | None = field(default=None, repr=False)
 
     @cached_property
     def weights(self) -> Array:

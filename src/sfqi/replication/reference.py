@@ -11,6 +11,13 @@ import cvxpy as cp
 import numpy as np
 
 
+def _solve(problem: cp.Problem) -> None:
+    with warnings.catch_warnings():
+        # Clarabel often stops just short of 1e-11. A poor optimum shows as a negative error.
+        warnings.filterwarnings("ignore", "Solution may be inaccurate")
+        problem.solve(cp.CLARABEL, tol_gap_abs=1e-13, tol_gap_rel=1e-11, tol_feas=1e-11)
+
+
 class Reference:
     """One problem, with the arguments of `sfqi.solve`, and its optimum according to Clarabel."""
 
@@ -27,6 +34,7 @@ class Reference:
         mix: float = 0.5,
         tikhonov: np.ndarray | None = None,
         shared_mean: float | None = None,
+        groups: Any = None,
     ) -> None:
         n_features, n_tasks = designs[0].shape[1], len(designs)
         self._weights = cp.Variable((n_features, n_tasks))
@@ -44,14 +52,21 @@ class Reference:
         self._roots = np.sqrt(np.concatenate(sample_weights)) if sample_weights else np.ones(len(y))
         self._size = float(np.sum((self._roots * y) ** 2))
 
+        self._splits: list[tuple[cp.Expression, cp.Expression, cp.Expression]] = []
+
         def omega(matrix: cp.Expression) -> cp.Expression:
             penalized = np.setdiff1d(np.arange(n_features), unpenalized)
             if tikhonov is not None:
                 return cp.sum_squares(tikhonov[:, penalized] @ matrix[penalized])
+            matrix = np.diag(np.isin(range(n_features), penalized).astype(float)) @ matrix
             if hasattr(penalty, "in_cvxpy"):
-                return penalty.in_cvxpy(matrix.T @ np.diag(np.isin(range(n_features), penalized)))
-            name = getattr(penalty, "name", penalty)
-            return norm(matrix[penalized], name, getattr(penalty, "mix", mix))
+                return penalty.in_cvxpy(matrix.T)
+            name, its_groups = getattr(penalty, "name", penalty), getattr(penalty, "groups", groups)
+            if name != "graph":
+                return norm(matrix, name, getattr(penalty, "mix", mix), its_groups)
+            size, whole = in_parts(matrix, its_groups)
+            self._splits.append((size, whole, matrix))
+            return size
 
         if shared_mean is None:
             regularizer = omega(self._weights)
@@ -61,13 +76,10 @@ class Reference:
         loss = cp.sum_squares(cp.multiply(self._roots, y - self._predictions))
         self._objective = loss + lam * regularizer
 
-        problem = cp.Problem(cp.Minimize(self._objective))
-        with warnings.catch_warnings():
-            # Clarabel often stops just short of 1e-11. A poor optimum shows as a negative error.
-            warnings.filterwarnings("ignore", "Solution may be inaccurate")
-            problem.solve(cp.CLARABEL, tol_gap_abs=1e-13, tol_gap_rel=1e-11, tol_feas=1e-11)
-        self.weights = np.array(self._weights.value)
+        problem = cp.Problem(cp.Minimize(self._objective), [v == w for _, v, w in self._splits])
+        _solve(problem)
         self.optimum = float(self._objective.value)
+        self.weights = np.array(self._weights.value)
         self._optimal_predictions = np.array(self._predictions.value)
 
     def objective(
@@ -78,6 +90,8 @@ class Reference:
     ) -> float:
         """The objective at another solver's answer."""
         self._assign(weights, intercepts, mean)
+        for size, whole, matrix in self._splits:
+            _solve(cp.Problem(cp.Minimize(size), [whole == matrix.value]))
         return float(self._objective.value)
 
     def relative(self, difference: float) -> float:
@@ -98,9 +112,13 @@ class Reference:
         self._mean.value = None if mean is None else mean.reshape(-1, 1)
 
 
-def norm(matrix: cp.Expression, penalty: str, mix: float) -> cp.Expression:
+def norm(matrix: cp.Expression, penalty: str, mix: float, groups: Any = None) -> cp.Expression:
     """Ω."""
     entries, rows = cp.sum(cp.abs(matrix)), cp.mixed_norm(matrix, 2, 1)
+    if groups is not None:
+        rows = sum(
+            len(g) ** 0.5 * cp.norm(matrix[g], "fro") for g in _lists(groups, matrix.shape[0])
+        )
     return {
         "none": cp.Constant(0),
         "ridge": cp.sum_squares(matrix),
@@ -110,3 +128,22 @@ def norm(matrix: cp.Expression, penalty: str, mix: float) -> cp.Expression:
         "sparse_group": (1 - mix) * rows + mix * entries,
         "group_trace": (1 - mix) * rows + mix * cp.normNuc(matrix),
     }[penalty]
+
+
+def in_parts(matrix: cp.Expression, groups: Any) -> tuple[Any, cp.Expression]:
+    """Σ √|g| ‖V_g‖ and Σ V_g, for a variable V_g on each group: Ω is the least with Σ V_g = W."""
+    n_features, n_tasks = matrix.shape
+    chain = [[j, j + 1] for j in range(n_features - 1)]
+    lists = _lists(chain if groups is None else groups, n_features)
+    parts = [cp.Variable((len(group), n_tasks)) for group in lists]
+    size = sum(part.shape[0] ** 0.5 * cp.norm(part, "fro") for part in parts)
+    whole = np.eye(n_features)[:, np.concatenate(lists)] @ cp.vstack(parts)
+    return size, whole
+
+
+def _lists(groups: Any, n_features: int) -> list[list[int]]:
+    """Each group's features, from labels or from lists. One that is in no list stands alone."""
+    if len(groups) and np.isscalar(groups[0]):
+        return [[j for j in range(n_features) if groups[j] == g] for g in dict.fromkeys(groups)]
+    alone = [[j] for j in range(n_features) if not any(j in group for group in groups)]
+    return [list(group) for group in groups] + alone

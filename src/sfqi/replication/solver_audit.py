@@ -54,7 +54,7 @@ def audit(
     for name, seed, penalty, share in product(problems, seeds, penalties, shares):
         designs, targets = problem = PROBLEMS[name](seed)
         lam = audit_lam(problem, penalty, share)
-        reference = Reference(designs, targets, penalty, lam)
+        reference = Reference(designs, targets, as_penalty(penalty), lam)
         errors, fault = {"objective_error": np.nan, "prediction_error": np.nan}, ""
         try:
             weights = _checked(solver(*deepcopy(problem), penalty, lam), reference.weights.shape)

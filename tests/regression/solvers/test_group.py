@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import sfqi
-from sfqi.regression.solvers.group import block_descent, sketch, span, working_set
+from sfqi.regression.solvers.group import block_descent, sketch, working_set
 
 
 def independent_gap(designs, targets, weights, lam, penalty="group"):
@@ -50,7 +50,7 @@ def test_warm_solves_on_a_wide_design_are_optimal_over_all_features(variant, pen
         assert independent_gap(designs, targets, weights, lam, penalty) < 1e-6
 
 
-@pytest.mark.parametrize("tol", [1e-9, 1e-3], ids=["exact targets", "nearby targets"])
+@pytest.mark.parametrize("tol", [1e-9, 1e-3])
 def test_warm_solves_on_a_tall_design_stay_optimal_as_the_targets_drift(tol):
     rng = np.random.default_rng(0)
     designs = [rng.normal(0.3, 1, (n, 21)) for n in (90, 140, 61)]
@@ -110,7 +110,6 @@ def wide_problem():
     [
         (wide_problem, working_set, "_fill"),
         (wide_problem, sketch, "_bound"),
-        (tall_problem, span, "_project"),
         (tall_problem, block_descent, "sweep"),
     ],
 )

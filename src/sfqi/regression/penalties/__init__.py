@@ -37,10 +37,15 @@ def settings_of(penalty: type[Penalty]) -> list[str]:
 def as_penalty(penalty: str | Penalty, **settings: Any) -> Penalty:
     """The penalty of that name, with those of the settings that it takes; or the object itself."""
     if isinstance(penalty, Penalty):
+        if settings.get("groups") is not None or settings.get("mix", 0.5) != 0.5:
+            raise ValueError("a Penalty object carries its own mix and groups: give them to it")
         return penalty
     if not isinstance(penalty, str) or penalty not in PENALTIES:
         raise ValueError(
             f"penalty must be one of {', '.join(PENALTIES)}, or a Penalty object, not {penalty!r}"
         )
+    if settings.get("groups") is not None and "groups" not in settings_of(PENALTIES[penalty]):
+        takers = [name for name, each in PENALTIES.items() if "groups" in settings_of(each)]
+        raise ValueError(f"groups needs the penalty {' or '.join(takers)}, not {penalty!r}")
     taken = settings.keys() & settings_of(PENALTIES[penalty])
     return PENALTIES[penalty](**{name: settings[name] for name in taken})

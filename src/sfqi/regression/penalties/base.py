@@ -1,5 +1,6 @@
 """What a penalty is. Its methods take weights as T × d: a row for each task."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -22,12 +23,15 @@ class Penalty:
         method: What `method=` calls fitted Q iteration with it, if not `name`.
         summary: What it assumes of the tasks, in a phrase.
         ignores_rotation: Whether Ω(WU) = Ω(W) for every U with orthonormal rows.
+        selects_features: Whether it is a sum over features, or groups of them, and zeroes most.
+            It is then solved on a working set.
     """
 
     name: ClassVar[str] = "custom"
     method: ClassVar[str] = ""
     summary: ClassVar[str] = ""
     ignores_rotation: ClassVar[bool] = False
+    selects_features: ClassVar[bool] = False
 
     def value(self, weights: Array) -> float:
         """Ω(W)."""
@@ -41,14 +45,48 @@ class Penalty:
         """argmin_Z ½‖Z − W‖² + step · Ω(Z)."""
         raise NotImplementedError(f"{type(self).__name__} defines no prox")
 
+    def rough_prox(self) -> Callable[[Array, float], Array]:
+        """A `prox` for one run of points that move little. It may be approximate, if faster."""
+        return self.prox
+
+    def bind(self, n_features: int) -> "Penalty":
+        """What the solvers use for a design of that width. Refuse here what does not fit it."""
+        return self
+
+    def restricted(self, features: Array) -> "Penalty":
+        """Ω on some features, with the others' weights at zero."""
+        return self
+
     def terms(self) -> Terms:
         """Ω as a sum of norms with positive shares. It is empty if Ω has no λ_max."""
         return [(1.0, self)]
 
 
+class Shaped(Penalty):
+    """A penalty whose arithmetic is in what `bind` returns, because it depends on the width."""
+
+    def value(self, weights: Array) -> float:
+        terms = self.bind(weights.shape[1]).terms()
+        return sum(share * norm.value(weights) for share, norm in terms)
+
+    def dual_norm(self, correlations: Array) -> float:
+        return self.bind(correlations.shape[1]).dual_norm(correlations)
+
+    def prox(self, weights: Array, step: float) -> Array:
+        return self.bind(weights.shape[1]).prox(weights, step)
+
+
+@dataclass(frozen=True)
+class NormSum(Penalty):
+    parts: tuple[tuple[float, Penalty], ...]
+
+    def terms(self) -> Terms:
+        return list(self.parts)
+
+
 @dataclass(frozen=True)
 class WithMean(Penalty):
-    """A norm of the tasks' deviations plus the same norm of their mean, kept in the last row."""
+    """A norm of the deviations plus the same norm of their mean, kept in the last row."""
 
     norm: Penalty
 
@@ -59,7 +97,13 @@ class WithMean(Penalty):
         return max(self.norm.dual_norm(correlations[:-1]), self.norm.dual_norm(correlations[-1:]))
 
     def prox(self, weights: Array, step: float) -> Array:
-        return np.vstack([self.norm.prox(weights[:-1], step), self.norm.prox(weights[-1:], step)])
+        return np.concatenate(
+            [self.norm.prox(weights[:-1], step), self.norm.prox(weights[-1:], step)]
+        )
+
+
+def with_mean(terms: Terms) -> Terms:
+    return [(share, WithMean(norm)) for share, norm in terms]
 
 
 def feature_norms(weights: Array) -> Array:
@@ -67,6 +111,15 @@ def feature_norms(weights: Array) -> Array:
     if len(weights) == 1:
         return np.abs(weights[0])
     return np.sqrt(np.einsum("tj,tj->j", weights, weights))
+
+
+def soft_threshold(weights: Array, step: float) -> Array:
+    return weights - np.maximum(np.minimum(weights, step), -step)
+
+
+def shrinkage(norms: Array, step: float) -> Array:
+    """The factors that take `step` off each norm, or zero it."""
+    return 1 - step / np.maximum(norms, step) if step else np.ones_like(norms)
 
 
 def dual_norm_bound(terms: Terms, correlations: Array) -> float:

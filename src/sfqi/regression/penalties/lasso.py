@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sfqi.regression.arrays import Array
-from sfqi.regression.penalties.base import Penalty
+from sfqi.regression.penalties.base import Penalty, soft_threshold
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,7 @@ class Lasso(Penalty):
 
     name, method = "lasso", "lasso"
     summary = "each task selects its own features"
+    selects_features = True
 
     def value(self, weights: Array) -> float:
         return float(np.abs(weights).sum())
@@ -22,4 +23,4 @@ class Lasso(Penalty):
         return float(np.abs(correlations).max())
 
     def prox(self, weights: Array, step: float) -> Array:
-        return weights - np.clip(weights, -step, step)
+        return soft_threshold(weights, step)

@@ -9,23 +9,38 @@ import numpy as np
 from sfqi.regression.arrays import Array
 from sfqi.regression.certificate import Fit, Solver, Stopping, certify
 from sfqi.regression.design import Design, Loss
-from sfqi.regression.penalties import Group, Lasso, Penalty, Ridge, SparseGroup
+from sfqi.regression.penalties import Lasso, Penalty, Ridge, SparseGroup
+from sfqi.regression.penalties.graph import LatentNorm
+from sfqi.regression.penalties.group import FeatureNorm
+from sfqi.regression.penalties.relations import Relations
+from sfqi.regression.solvers.related_ridge import RelatedRidgeSolver
 from sfqi.regression.solvers.ridge import RidgeSolver, SharedRidgeSolver
-from sfqi.regression.solvers.splitting import RowSpaceSolver, SplittingSolver
+from sfqi.regression.solvers.row_space import RowSpaceSolver
+from sfqi.regression.solvers.selecting import SelectingSolver
+from sfqi.regression.solvers.splitting import SplittingSolver
 
 THESIS_ITERATIONS = 100_000
+# Up to this many features, a working set saves nothing.
+FEW_FEATURES = 100
 
 
 def fastest_solver(design: Design, penalty: Penalty, shared_mean: float | None) -> Solver:
+    """For a penalty from `Penalty.bind`."""
     if type(penalty) is Ridge:
         return SharedRidgeSolver(design, shared_mean) if shared_mean else RidgeSolver(design)
-    if type(penalty) in (Group, Lasso) and not shared_mean:
+    if isinstance(penalty, Relations):
+        return RelatedRidgeSolver(design, penalty.matrix, shared_mean)
+    if type(penalty) in (FeatureNorm, Lasso) and not shared_mean:
         # Numba is slow to import, and only these two need it.
         from sfqi.regression.solvers.group.choice import group_solver
         from sfqi.regression.solvers.group.lasso import LassoSolver
 
-        return group_solver(design) if type(penalty) is Group else LassoSolver(design)
+        return group_solver(design) if type(penalty) is FeatureNorm else LassoSolver(design)
+    if isinstance(penalty, LatentNorm):
+        return SelectingSolver(design, penalty.norm.terms(), shared_mean, penalty.origins)
     terms = penalty.terms()
+    if terms[0][1].selects_features and design.n_features > FEW_FEATURES and design.grams is None:
+        return SelectingSolver(design, terms, shared_mean)
     # With more rows, a basis and the coordinates in it would take twice the design's memory.
     if penalty.ignores_rotation and design.is_dense and 0 < 3 * design.n_rows < design.n_features:
         return RowSpaceSolver(design, terms, shared_mean)
@@ -42,6 +57,8 @@ def thesis_algorithm(name: str, penalty: Penalty) -> Callable[..., Iterator[Arra
             f"solver {name!r} handles the penalty {' or '.join(SOLVERS[name])}, "
             f"not {penalty.name!r}"
         )
+    if getattr(penalty, "groups", None) is not None:
+        raise ValueError(f"solver {name!r} takes no groups")
     algorithm = SOLVERS[name][penalty.name]
     return partial(algorithm, mix=penalty.mix) if isinstance(penalty, SparseGroup) else algorithm
 

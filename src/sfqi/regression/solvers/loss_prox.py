@@ -4,15 +4,21 @@ Each task's rows are rotated until they are orthogonal, B_t = U_tᵀX_t, which m
 diagonal. With a shared mean m, Z holds the deviations and then m / `mean_scale`.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from sfqi.regression.arrays import Array
 from sfqi.regression.blocks import Block, DenseBlock, SparseBlock
 from sfqi.regression.design import Design, Loss, design_of
+from sfqi.regression.solvers.single_stacks import SingleStacks
 
 # The side of the largest matrix that is decomposed: about a minute and 2 GB.
 LARGEST_SIDE = 8000
-LARGEST_COPY = 20_000
+# Designs of more numbers than this are not copied in double precision.
+LARGEST_COPY = 500_000
+# Single precision pays from this many numbers on, and holds products of sizes in this range.
+FEWEST_SINGLES, SINGLE_RANGE = 50_000, 1e7
 
 
 class RotatedBlock(SparseBlock):
@@ -32,7 +38,7 @@ class RotatedBlock(SparseBlock):
         return self.rotation.T @ self.block.columns(features)
 
 
-def _check_side(side: int, what: str) -> None:
+def check_side(side: int, what: str) -> None:
     if side > LARGEST_SIDE:
         raise ValueError(
             f"this penalty needs at most {LARGEST_SIDE} features or {LARGEST_SIDE} rows {what}, "
@@ -40,11 +46,20 @@ def _check_side(side: int, what: str) -> None:
         )
 
 
+def kernel_of(design: Design) -> Array:
+    """The inner products of all tasks' rows."""
+    kernel = np.zeros((design.n_rows, design.n_rows))
+    for first in range(0, design.n_features, 1000):
+        columns = design.columns(slice(first, first + 1000))
+        kernel += columns @ columns.T
+    return kernel
+
+
 class LossProx:
     def __init__(self, design: Design, mean_scale: float | None) -> None:
-        _check_side(min(max(design.lengths), design.n_features), "in each task")
+        check_side(min(max(design.lengths), design.n_features), "in each task")
         if mean_scale:
-            _check_side(min(design.n_rows, design.n_features), "in all")
+            check_side(min(design.n_rows, design.n_features), "in all")
         self.mean_scale = mean_scale
         self.rotations: list[Array | None] = []
         blocks: list[Block] = []
@@ -60,7 +75,7 @@ class LossProx:
             values, vectors = values[kept], vectors[:, kept]
             if not is_wide:
                 blocks.append(DenseBlock(np.ascontiguousarray((vectors * np.sqrt(values)).T)))
-            elif isinstance(block, SparseBlock) or block.matrix.size > LARGEST_COPY:
+            elif isinstance(block, SparseBlock) or design.n_rows * design.n_features > LARGEST_COPY:
                 blocks.append(RotatedBlock(block, vectors))
             else:
                 blocks.append(DenseBlock(vectors.T @ block.matrix))
@@ -68,7 +83,18 @@ class LossProx:
             squares.append(values)
         self.rotated = design_of(blocks)
         self.squares = np.concatenate(squares)
-        self.step = np.nan
+        self.step, self.is_dense = np.nan, design.is_dense
+
+    @cached_property
+    def singles(self) -> SingleStacks:
+        return SingleStacks(self.rotated)
+
+    def suits_singles(self, *sizes: float) -> bool:
+        """Whether `move` should be given points in single precision, among numbers of `sizes`."""
+        is_large = self.rotated.n_rows * self.rotated.n_features >= FEWEST_SINGLES
+        if self.mean_scale or not (self.is_dense and is_large):
+            return False
+        return all(1 / SINGLE_RANGE < size < SINGLE_RANGE for size in (self.squares.max(), *sizes))
 
     def rotate(self, loss: Loss) -> Array:
         """Uᵀy."""
@@ -97,6 +123,8 @@ class LossProx:
             self.step = np.nan
             self._factor(step)
             self.step = step
+        if point.dtype == np.float32:
+            return self.singles.move(targets, point, self.diagonal)
         design = self.rotated
         residual = targets - design.times(self.weights(point))
         if not self.mean_scale:
@@ -119,10 +147,7 @@ class LossProx:
 
         design = self.rotated
         if design.n_rows <= design.n_features:
-            system = np.diag(self.diagonal)
-            for first in range(0, design.n_features, 1000):
-                columns = self.mean_scale * design.columns(slice(first, first + 1000))
-                system += columns @ columns.T
+            system = np.diag(self.diagonal) + self.mean_scale**2 * kernel_of(design)
         else:
             system = np.eye(design.n_features) / self.mean_scale**2
             for block, rows in zip(design.blocks, design.rows, strict=True):

@@ -1,143 +1,213 @@
 """Douglas–Rachford splitting, for any sum of norms with a prox, with or without a shared mean.
 
-Each norm has its own copy z_k of the weights. One iteration takes the loss's prox x at their
-mean, then each norm's prox u_k at 2x − z_k, and adds u_k − x to z_k. The weights reported are
-u_1, which is exactly sparse or of low rank; the dual point is x's residual.
+The weights reported are u_1, which is exactly sparse or of low rank; the dual point is x's
+residual. Most iterations are rough, and only an exact one is ever certified. Where rough iterations
+stall, exact ones with Anderson acceleration follow.
 """
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sfqi.regression.arrays import Array
-from sfqi.regression.blocks import DenseBlock
-from sfqi.regression.certificate import Certificate, Fit, Solver, Stopping, dual_value
-from sfqi.regression.design import Design, Loss, design_of
-from sfqi.regression.penalties.base import Terms, WithMean, dual_norm_bound
+from sfqi.regression.certificate import Certificate, Fit, Stopping, certify_zero, dual_value
+from sfqi.regression.design import Design, Loss
+from sfqi.regression.penalties.base import Terms, dual_norm_bound, with_mean
 from sfqi.regression.solvers.anderson import Anderson
 from sfqi.regression.solvers.kernels.zero_margin import ZERO_MARGIN
 from sfqi.regression.solvers.loss_prox import LossProx
+from sfqi.regression.solvers.rough import RELAXATION, Burst, rough_iterations
+from sfqi.regression.solvers.splitting_step import Iterate, length, splitting_step
 
 MAX_ITERATIONS = 20_000
 MEMORY = 8
+FIRST_BURST, BURST = 3, 8  # rough iterations between two looks at their progress
+PAUSE = 50  # iterations between two certificates, at first
+LONGEST_CAUTION = 1000  # iterations
 # An iteration that moves the weights by no more than this share cannot close the gap any further.
 ROUNDING = 1e-15
+
+
+@dataclass(frozen=True)
+class Proof:
+    """A certificate, and its dual point: the residual r of `weights`.
+
+    `dual_norm` bounds Ω*(Xᵀr), by a split of Xᵀr among the norms that leaves the first
+    `borne_by_first`. `misfit` is ‖X(u − x)‖² as a share of the objective.
+    """
+
+    certificate: Certificate
+    weights: Array
+    dual_norm: float
+    borne_by_first: Array
+    misfit: float = 0.0
 
 
 class SplittingSolver:
     def __init__(self, design: Design, terms: Terms, shared_mean: float | None) -> None:
         self.loss_prox = LossProx(design, 1 / shared_mean if shared_mean else None)
-        self.terms: Terms = [(s, WithMean(n) if shared_mean else n) for s, n in terms]
+        self.terms = with_mean(terms) if shared_mean else terms
         self.shape = (len(terms), design.n_tasks + bool(shared_mean), design.n_features)
         self.reset()
 
     def reset(self) -> None:
-        # The last u, x, and each norm's share of Xᵀr / μ, which give z for any τ and λ.
-        self.last: tuple[Array, Array, Array] | None = None
-        # τμ: the threshold of the norms' prox.
+        self.last: Iterate | None = None
+        self.last_targets: Array | None = None
+        # τμ: the threshold of the norms' prox. `pulls` over it is each norm's share of Xᵀr / μ.
         self.size = 0.0
+        self.gap_per_unrest, self.has_stalled = 1.0, False
+        self.caution = 1.0  # τ as a share of its usual best
+        self.rough = rough_iterations(self.loss_prox, self.terms)
+
+    def resume(self, other: "SplittingSolver", old: Array, new: Array, shares: Array) -> None:
+        """Start where `other` ended, whose features `old` are `new` here.
+
+        The rest start at zero, with `shares` of Xᵀr / μ for the first norm.
+        """
+        if other.last:
+            smooth, pulls = np.zeros(self.shape[1:]), np.zeros(self.shape)
+            pulls[0] = other.size * shares
+            smooth[:, new], pulls[..., new] = other.last.smooth[:, old], other.last.pulls[..., old]
+            self.last, self.last_penalty = Iterate(smooth, [0 * smooth], pulls), 0.0
+            self.size, self.gap_per_unrest = other.size, other.gap_per_unrest
+            self.has_stalled = other.has_stalled
 
     def solve(self, loss: Loss, lam: float, stopping: Stopping) -> Fit:
-        mu, n_terms = lam / 2, len(self.terms)
-        pull = dual_norm_bound(self.terms, self.loss_prox.lift(loss.correlations))
-        if pull <= mu * ZERO_MARGIN:
-            bound = dual_value(loss.at_zero, loss.at_zero, pull, lam)
-            return self._fit(np.zeros(self.shape[1:]), Certificate(loss.at_zero, bound), 0)
-        if self.last:
+        if self._is_zero(loss, lam):
+            self.proof = self._prove_zero(loss, lam)
+            return self._fit(np.zeros(self.shape[1:]), 0)
+        if self.last and self._is_near(loss, stopping.tol):
             # Weights that still pass are kept as they are, so that an outer iteration can settle.
-            kept, smooth, shares = self.last
-            certificate = self._certify(loss, lam, kept, smooth, mu * shares)
-            if stopping.reached(certificate):
-                return self._fit(kept, certificate, 0)
-        targets = self.loss_prox.rotate(loss)
-        if not self.last:
-            smooth, shares = self._start(targets)
-        step = self.size / mu
-        copies = smooth - self.size * shares
+            self.proof = self._prove(loss, lam, self.last)
+            if stopping.reached(self.proof.certificate):
+                return self._fit(self.last.shrunk, 0)
+        targets, limit = self.loss_prox.rotate(loss), stopping.max_iterations or MAX_ITERATIONS
+        copies = self.last.smooth - self.last.pulls if self.last else self._start(targets)
+        self.iteration = self.retunings = 0
+        # Rough iterations get another chance only where they are far cheaper.
+        self.has_stalled &= not self.rough.are_far_cheaper
         anderson = Anderson(copies.size, MEMORY)
-        limit = stopping.max_iterations or MAX_ITERATIONS
-        next_check, last_check, last_gap, changes = 3, 0, np.inf, 0
-        for iteration in range(1, limit + 1):
-            centre = copies[0] if n_terms == 1 else copies.mean(axis=0)
-            smooth = centre + self.loss_prox.move(targets, centre, step / n_terms)
-            reflected = 2 * smooth - copies
-            shrunk = [
-                norm.prox(point, share * self.size)
-                for (share, norm), point in zip(self.terms, reflected, strict=True)
-            ]
-            if iteration in (next_check, limit):
-                shares = (smooth - copies) / self.size
-                certificate = self._certify(loss, lam, shrunk[0], smooth, mu * shares)
-                if stopping.reached(certificate) or iteration == limit:
-                    break
-                if all(np.abs(u - smooth).max() <= ROUNDING * np.abs(smooth).max() for u in shrunk):
-                    break
-                next_check += _pause(iteration, last_check, certificate.gap, last_gap, stopping.tol)
-                last_check, last_gap = iteration, certificate.gap
-                # The iteration count varies severalfold with τ, and is least near ‖x‖ / ‖Xᵀr‖.
-                size = float(np.linalg.norm(smooth) / (np.linalg.norm(shares) or 1))
-                if iteration > 2**changes and size > 0 and not 0.6 < size / self.size < 1.6:
-                    self.size, changes = size, changes + 1
-                    step, copies = size / mu, smooth - size * shares
-                    anderson.restart()
-                    continue
-            for moved, point in zip(reflected, shrunk, strict=True):
-                np.subtract(point, smooth, out=moved)
-            copies = anderson.advance(copies, reflected)
-        self.last = shrunk[0], smooth, shares
-        return self._fit(shrunk[0], certificate, iteration)
+        while True:
+            goal = max(0.8 * stopping.tol / self.gap_per_unrest, ROUNDING)
+            # A callback is to see the gap fall.
+            pause = (3 if stopping.callback else PAUSE) + self.iteration // 4
+            end = min(self.iteration + pause, limit)
+            if self.has_stalled:
+                iterate, copies = self._iterate_exactly(targets, lam, copies, goal, end, anderson)
+            else:
+                iterate, copies = self._iterate_roughly(targets, lam, copies, goal, end)
+            self.proof = self._prove(loss, lam, iterate)
+            gap = self.proof.certificate.gap
+            if 0 < gap < np.inf and iterate.unrest > 0:
+                self.gap_per_unrest = gap / iterate.unrest
+            is_over = self.iteration == limit or not iterate.unrest > ROUNDING
+            if stopping.reached(self.proof.certificate) or is_over:
+                self.last, self.last_targets = iterate, loss.targets
+                return self._fit(iterate.shrunk, self.iteration)
+            if self.iteration >= PAUSE and (change := self._change_of_caution()) != 1:
+                self.caution, self.size = change * self.caution, change * self.size
+                copies = iterate.smooth - change * iterate.pulls
+                anderson.restart()
 
-    def _start(self, targets: Array) -> tuple[Array, Array]:
+    def _change_of_caution(self) -> float:
+        """Where λ is tiny, u's misfit makes up the gap, and a shorter τ closes it sooner."""
+        if self.iteration > LONGEST_CAUTION:
+            return round(1 / self.caution)
+        is_misfit = self.proof.misfit > 0.99 * self.proof.certificate.gap
+        return 0.1 if is_misfit and self.caution > 1e-4 else 1.0
+
+    def _is_zero(self, loss: Loss, lam: float) -> bool:
+        correlations, most = self.loss_prox.lift(loss.correlations), lam / 2 * ZERO_MARGIN
+        if self.last and np.vdot(correlations, self.last.shrunk) > most * self.last_penalty:
+            return False  # Ω*(C) ≥ ⟨C, u⟩ / Ω(u), which is cheaper to tell.
+        return dual_norm_bound(self.terms, correlations) <= most
+
+    def _is_near(self, loss: Loss, tol: float) -> bool:
+        """Whether the targets have moved so little that the last weights might still pass."""
+        if self.last_targets is None:
+            return False
+        return length(loss.targets - self.last_targets) <= 10 * tol * loss.at_zero**0.5
+
+    def _start(self, targets: Array) -> Array:
         """Start from a ridge fit, which also tells the weights' size."""
-        ridge = self.loss_prox.move(
-            targets, np.zeros(self.shape[1:]), 10 / self.loss_prox.squares.mean()
-        )
+        step = 10 / self.loss_prox.squares.mean()
+        ridge = self.loss_prox.move(targets, np.zeros(self.shape[1:]), step)
         self.size = dual_norm_bound(self.terms, ridge) / 2
-        return ridge, np.zeros(self.shape)
+        return np.broadcast_to(ridge, self.shape).copy()
 
-    def _certify(
-        self, loss: Loss, lam: float, point: Array, smooth: Array, shares: Array
-    ) -> Certificate:
-        penalty = sum(share * norm.value(point) for share, norm in self.terms)
-        weights = self.loss_prox.weights(smooth)
+    def _iterate_roughly(
+        self, targets: Array, lam: float, copies: Array, goal: float, end: int
+    ) -> tuple[Iterate, Array]:
+        """An exact iterate that is worth certifying, and the copies to go on from."""
+        last = Burst(copies, copies[0], copies, np.inf, 0)
+        while self.iteration < end - 1 and last.unrest > goal:
+            count = min(BURST if self.iteration else FIRST_BURST, end - 1 - self.iteration)
+            before, last = last, self.rough.run(targets, lam / 2, self.size, last, goal, count)
+            self.iteration += last.iterations
+            if last.unrest > goal and (retuned := self._retune(last)) is not None:
+                last = replace(last, copies=retuned, unrest=np.inf)
+            elif last.iterations == BURST and last.unrest > self.rough.stalling * before.unrest:
+                self.has_stalled = True
+                break
+        copies = last.copies.astype(float, copy=False)
+        iterate = self._exact_step(targets, lam, copies)
+        # Rough iterations may have settled where exact ones would not.
+        self.has_stalled |= iterate.unrest > 10 * max(last.unrest, goal)
+        return iterate, copies + RELAXATION * iterate.moves
+
+    def _iterate_exactly(
+        self, targets: Array, lam: float, copies: Array, goal: float, end: int, anderson: Anderson
+    ) -> tuple[Iterate, Array]:
+        while True:
+            iterate = self._exact_step(targets, lam, copies)
+            if iterate.unrest <= goal or self.iteration == end:
+                return iterate, anderson.advance(copies, iterate.moves)
+            if self.iteration % 3 == 0 and (retuned := self._retune(iterate)) is not None:
+                copies = retuned
+                anderson.restart()
+            else:
+                copies = anderson.advance(copies, iterate.moves)
+
+    def _exact_step(self, targets: Array, lam: float, copies: Array) -> Iterate:
+        self.iteration += 1
+        proxes = [(share, norm.prox) for share, norm in self.terms]
+        return splitting_step(self.loss_prox, proxes, targets, lam / 2, self.size, copies)
+
+    def _retune(self, iterate: Iterate | Burst) -> Array | None:
+        """The copies for a better τ, if one is due.
+
+        The iteration count varies severalfold with τ, and is least near ‖x‖ / ‖Xᵀr‖.
+        """
+        if self.iteration <= 2**self.retunings:
+            return None
+        ratio = self.caution * length(iterate.smooth) / (length(iterate.pulls) or np.inf)
+        if ratio == 0 or 0.6 < ratio < 1.6:
+            return None
+        self.size, self.retunings = ratio * self.size, self.retunings + 1
+        return iterate.smooth - ratio * iterate.pulls
+
+    def _prove(self, loss: Loss, lam: float, iterate: Iterate) -> Proof:
+        point, weights = iterate.shrunk, self.loss_prox.weights(iterate.smooth)
+        self.last_penalty = penalty = sum(share * norm.value(point) for share, norm in self.terms)
         value, correlations = loss.evaluate(weights)
         # Any split of Xᵀr among the norms bounds the dual norm of their sum.
-        parts = [self.loss_prox.lift(correlations) - shares[1:].sum(axis=0), *shares[1:]]
+        others = iterate.pulls[1:] * (lam / 2 / self.size)
+        parts = [self.loss_prox.lift(correlations) - others.sum(axis=0), *others]
         pull = max(n.dual_norm(part) / s for (s, n), part in zip(self.terms, parts, strict=True))
-        return Certificate(
-            loss.value(self.loss_prox.weights(point)) + lam * penalty,
-            dual_value(value, value + float(np.vdot(correlations, weights)), pull, lam),
-        )
+        reported = self.loss_prox.weights(point)
+        fitted = loss.value(reported)
+        primal = fitted + lam * penalty
+        dual = dual_value(value, value + float(np.vdot(correlations, weights)), pull, lam)
+        misfit = fitted - value + 2 * float(np.vdot(correlations, reported - weights))
+        return Proof(Certificate(primal, dual), weights, pull, parts[0], misfit / (primal or 1))
 
-    def _fit(self, point: Array, certificate: Certificate, iterations: int) -> Fit:
-        mean = self.loss_prox.mean_scale * point[-1] if self.loss_prox.mean_scale else None
-        return Fit.from_dense(self.loss_prox.weights(point), certificate, iterations, mean)
+    def _prove_zero(self, loss: Loss, lam: float) -> Proof:
+        correlations = self.loss_prox.lift(loss.correlations)
+        pull, (share, first) = dual_norm_bound(self.terms, correlations), self.terms[0]
+        borne = correlations * (share * pull / (first.dual_norm(correlations) or 1))
+        return Proof(certify_zero(loss, pull, lam), np.zeros_like(loss.correlations), pull, borne)
 
-
-def _pause(iteration: int, last: int, gap: float, last_gap: float, tol: float) -> int:
-    """Iterations until the next check, which costs two: aim at where the gap will reach `tol`."""
-    longest = 4 + iteration // 2
-    if not gap < last_gap < np.inf or tol == 0:
-        return min(longest, 50)
-    needed = (iteration - last) * np.log(gap / tol) / np.log(last_gap / gap)
-    return int(np.clip(np.ceil(needed), 2, min(longest, 50)))
-
-
-class RowSpaceSolver:
-    """The trace norm in the span of the rows, where its solution lies, for d ≫ Σ n_t."""
-
-    def __init__(self, design: Design, terms: Terms, shared_mean: float | None) -> None:
-        from scipy.linalg import qr
-
-        rows_as_columns = design.columns(slice(None)).T
-        self.basis, coordinates = qr(rows_as_columns, overwrite_a=True, mode="economic")
-        self.design = design_of([DenseBlock(coordinates.T[rows].copy()) for rows in design.rows])
-        self.solver: Solver = SplittingSolver(self.design, terms, shared_mean)
-
-    def reset(self) -> None:
-        self.solver.reset()
-
-    def solve(self, loss: Loss, lam: float, stopping: Stopping) -> Fit:
-        fit = self.solver.solve(Loss(self.design, loss.targets), lam, stopping)
-        weights = np.zeros((self.design.n_tasks, self.design.n_features))
-        weights[:, fit.support] = fit.weights
-        mean = None if fit.mean is None else self.basis @ fit.mean
-        return Fit.from_dense(weights @ self.basis.T, fit.certificate, fit.iterations, mean)
+    def _fit(self, point: Array, iterations: int) -> Fit:
+        scale = self.loss_prox.mean_scale
+        weights, mean = self.loss_prox.weights(point), scale * point[-1] if scale else None
+        return Fit.from_dense(weights, self.proof.certificate, iterations, mean)

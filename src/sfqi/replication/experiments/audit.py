@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any, Literal
@@ -11,7 +12,8 @@ import pandas as pd
 from scipy import sparse
 
 import sfqi
-from sfqi.regression.penalties import PENALTIES
+from sfqi.regression.penalties import PENALTIES, as_penalty, settings_of
+from sfqi.regression.penalties.relations import Relations
 from sfqi.regression.thesis.catalogue import SOLVERS
 from sfqi.replication.plan import Rule, Target, gather, tables
 from sfqi.replication.problems import PROBLEMS, Problem
@@ -79,22 +81,49 @@ def audit(
             if penalty == "none" and share != shares[0]:
                 continue
             lam = audit_lam(problem, penalty, share)
-            reference = Reference(designs, targets, penalty, lam, **options)
-            solvers = ["auto"]
-            if variant == "plain" and share in thesis_shares:
-                solvers += [solver for solver in SOLVERS if penalty in SOLVERS[solver]]
             given = [sparse.csr_array(x) for x in designs] if variant == "sparse" else designs
-            for solver in solvers:
-                tol = FAST_TOLERANCE if solver == "auto" else THESIS_TOLERANCE
+            solvers = {"auto": partial(solve, tol=FAST_TOLERANCE)}
+            if variant != "sparse":
+                solvers["warm"] = partial(solve_warm, tol=FAST_TOLERANCE)
+            if variant == "plain" and share in thesis_shares:
+                theirs = [solver for solver in SOLVERS if penalty in SOLVERS[solver]]
+                solvers |= {s: partial(solve, solver=s, tol=THESIS_TOLERANCE) for s in theirs}
+            reference = None
+            for solver, run in solvers.items():
                 with warnings.catch_warnings(action="ignore", category=sfqi.ConvergenceWarning):
-                    solution = solve(
-                        given, targets, penalty, lam, solver=solver, tol=tol, **options
-                    )
+                    solution = run(given, targets, penalty, lam, **options)
+                if solution.relations is not None:
+                    # Learning them is not convex, but the fit under them is.
+                    learned = Relations(solution.relations)
+                    reference = Reference(designs, targets, learned, lam, **options)
+                reference = reference or _reference(problem, penalty, lam, **options)
                 case = {"problem": name, "seed": seed, "share": share, "penalty": penalty}
-                rows.append(
-                    case | {"options": variant, "solver": solver} | judge(solution, reference, tol)
-                )
+                case |= {"options": variant, "solver": solver}
+                rows.append(case | judge(solution, reference, run.keywords["tol"]))
     return rows
+
+
+def _reference(
+    problem: Problem, name: str, lam: float, groups: Any = None, **rest: Any
+) -> Reference:
+    return Reference(*problem, as_penalty(name, groups=groups), lam, **rest)
+
+
+def solve_warm(
+    designs: list[Any],
+    targets: list[np.ndarray],
+    penalty: str,
+    lam: float,
+    tol: float,
+    **options: Any,
+) -> sfqi.Solution:
+    """The last of a sequence: another λ, zero weights, then targets that converge as FQI's do."""
+    regression, rng = sfqi.prepare(designs, penalty, **options), np.random.default_rng(0)
+    size = np.concatenate(targets).std()
+    for factor, distance in ((3, 1), (1e6, 1), (1, 0.3), (1, 0.03), (1, 1e-6), (1, 0)):
+        moved = [y + distance * size * rng.normal(size=len(y)) for y in targets]
+        solution = regression.solve(moved, factor * lam, tol=tol)
+    return solution
 
 
 def formulations(problem: Problem, seed: int) -> Iterator[tuple[str, str, dict[str, Any]]]:
@@ -113,6 +142,9 @@ def formulations(problem: Problem, seed: int) -> Iterator[tuple[str, str, dict[s
                 weighted | {"intercept": True, "unpenalized": [designs[0].shape[1] - 1]},
             )
             yield penalty, "shared_mean", {"shared_mean": 1.5}
+        if "groups" in settings_of(PENALTIES[penalty]):
+            blocks = [[0, 1, 2], [4, 6], [3, 7]] + [[2, 3, 4], [0, 7]] * (penalty == "graph")
+            yield penalty, "groups", {"groups": blocks, "intercept": True}
 
 
 def judge(solution: sfqi.Solution, reference: Reference, tol: float) -> dict[str, Any]:

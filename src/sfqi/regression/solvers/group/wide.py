@@ -4,8 +4,8 @@ import numpy as np
 
 from sfqi.regression.certificate import Certificate, Fit, Stopping, certify_fit, dual_value
 from sfqi.regression.design import Design, Loss
-from sfqi.regression.penalties import Group
 from sfqi.regression.penalties.base import feature_norms
+from sfqi.regression.penalties.group import FeatureNorm
 from sfqi.regression.solvers.group.block_descent import BlockDescent
 from sfqi.regression.solvers.group.newton_steps import MAX_ITERATIONS, SHORT_TASK, newton_steps
 from sfqi.regression.solvers.group.screening import Screen
@@ -127,4 +127,4 @@ class WideSolver:
         value, correlations = loss.evaluate(weights)
         self.screen.record(feature_norms(correlations))
         missing = self.screen.largest_outside(working_set.features) > lam / 2
-        return steps, certify_fit(value, correlations, Group(), lam, weights), missing
+        return steps, certify_fit(value, correlations, FeatureNorm(), lam, weights), missing
