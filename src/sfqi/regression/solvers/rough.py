@@ -10,8 +10,9 @@ from sfqi.regression.penalties.base import Terms
 from sfqi.regression.solvers.loss_prox import LARGEST_COPY, LossProx
 from sfqi.regression.solvers.splitting_step import splitting_step
 
-# The multiple of u − x that an iteration adds. Any below 2 converges.
-RELAXATION = 1.8
+# The multiple of u − x that an iteration adds. It speeds up the slow modes and sets the fast ones
+# swinging, so a burst starts with a multiple of 1, which stills those.
+RELAXATION = 1.95
 # The least ‖u − x‖ / ‖x‖ that single precision resolves.
 SINGLE_ROUNDING = 2e-6
 # The compiled iterations pay up to this many tasks or features, whichever are fewer.
@@ -47,7 +48,7 @@ class RoughIterations:
         copies, iterations = last.copies.astype(np.float32 if is_coarse else float), 0
         while True:
             iterate = splitting_step(self.loss_prox, self.proxes, targets, mu, size, copies)
-            copies += RELAXATION * iterate.moves
+            copies += RELAXATION * iterate.moves if iterations else iterate.moves
             iterations += 1
             if iterations == count or iterate.unrest <= max(goal, is_coarse * SINGLE_ROUNDING):
                 return Burst(copies, iterate.smooth, iterate.pulls, iterate.unrest, iterations)

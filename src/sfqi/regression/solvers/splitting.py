@@ -16,7 +16,7 @@ from sfqi.regression.penalties.base import Terms, dual_norm_bound, with_mean
 from sfqi.regression.solvers.anderson import Anderson
 from sfqi.regression.solvers.kernels.zero_margin import ZERO_MARGIN
 from sfqi.regression.solvers.loss_prox import LossProx
-from sfqi.regression.solvers.rough import RELAXATION, Burst, rough_iterations
+from sfqi.regression.solvers.rough import Burst, rough_iterations
 from sfqi.regression.solvers.splitting_step import Iterate, length, splitting_step
 
 MAX_ITERATIONS = 20_000
@@ -153,7 +153,7 @@ class SplittingSolver:
         iterate = self._exact_step(targets, lam, copies)
         # Rough iterations may have settled where exact ones would not.
         self.has_stalled |= iterate.unrest > 10 * max(last.unrest, goal)
-        return iterate, copies + RELAXATION * iterate.moves
+        return iterate, copies + iterate.moves
 
     def _iterate_exactly(
         self, targets: Array, lam: float, copies: Array, goal: float, end: int, anderson: Anderson

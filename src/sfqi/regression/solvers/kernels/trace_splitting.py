@@ -101,7 +101,7 @@ def relax_trace(
         for t in range(n_tasks):
             for j in range(side if is_transposed else width):
                 move = (point[j, t] if is_transposed else point[t, j]) - smooth[t, j]
-                copies[t, j] += relaxation * move
+                copies[t, j] += relaxation * move if step > 1 else move
                 moved, length = moved + move * move, length + smooth[t, j] * smooth[t, j]
         unrest = np.sqrt(moved / length)
     return step, unrest
