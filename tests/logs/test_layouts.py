@@ -75,6 +75,8 @@ def test_times_order_the_rows(whole, form, without):
 def test_dates_in_doubt_are_not_guessed_at(whole):
     frame = whole.drop(columns=["step", "next_x"])
     frame["date"] = np.resize(["01/02/2024", "02/01/2024", "03/01/2024"], 60)
+    assert_same(read_logs(frame), whole)  # one reading agrees with the order of the rows
+    frame["date"] = np.resize(["03/01/2024", "02/01/2024", "01/02/2024"], 60)
     with pytest.raises(LogError, match=r"day and the month.*ignore='date'"):
         read_logs(frame)
     assert_same(read_logs(frame, Columns(ignore="date")), whole)
@@ -89,6 +91,27 @@ def test_a_clock_that_starts_again_keeps_the_order(whole):
 def test_rows_of_different_people_are_never_joined(whole, name):
     frame = whole.drop(columns="next_x").rename(columns={"episode": name})
     assert_same(read_logs(frame.sort_values("step", kind="stable")), whole)
+
+
+@pytest.mark.parametrize("without", ["terminal", "step"])
+def test_a_person_may_have_several_episodes(whole, without):
+    frame = whole.assign(user_id=whole.episode % 3).drop(columns=["episode", "next_x", without])
+    assert_same(read_logs(frame, Columns(last_is_terminal=True)), whole)
+
+
+def test_rows_against_the_order_of_their_visits_are_noticed(whole):
+    frame = whole.drop(columns="next_x").rename(columns={"step": "visit"}).assign(terminal=False)
+    assert len(read_logs(frame).notes) == 1
+    assert "{'visit': 'step'}" in read_logs(frame[::-1]).notes[1]
+
+
+@pytest.mark.parametrize("people", [{}, {"user_id": range(60)}, {"user_id": np.arange(60) // 3}])
+@pytest.mark.parametrize("name", ["action", "reward"])
+def test_an_empty_action_or_reward_stays_an_error(whole, people, name):
+    frame = whole[["action", "reward", "x"]].assign(**people)
+    frame.loc[7, name] = np.nan
+    with pytest.raises(LogError, match=f"row 7, column '{name}': the cell is empty"):
+        read_logs(frame, discount=0)
 
 
 def test_episodes_are_told_from_chained_states_but_not_made_up(whole):
@@ -144,6 +167,11 @@ def test_placeholders_on_first_rows_are_noticed(whole):
     assert "arrival=True" in read_logs(frame).notes[1]
     model = sfqi.fit(frame, discount=1, columns=Columns(arrival=True), **QUICK)
     assert_same(model.read(frame), whole)
+
+
+def test_an_action_named_as_an_earlier_one_is_noticed(whole):
+    frame = whole.drop(columns="next_x").rename(columns={"action": "priorHint"})
+    assert "arrival=True" in read_logs(frame, Columns(rename={"priorHint": "action"})).notes[1]
 
 
 def test_an_outcome_on_the_last_row(whole):
@@ -216,6 +244,7 @@ def test_a_dose_is_put_on_a_grid_that_later_logs_share(tmp_path):
     model = sfqi.Model.load(tmp_path / "model.json")
     later = doses[:3].assign(action=[0.4, 6.7, 12])
     assert model.read(later).transitions[0].actions.tolist() == [0, 7, 10]
+    assert "in 1 row the action is far outside 0 to 10" in model.read(later).notes[0]
     assert model.act(0, [0]) == 5
     assert len(read_logs(doses[:100], discount=0).actions) == 100
     skewed = read_logs(doses.assign(action=np.exp(doses.action)), discount=0).counts()

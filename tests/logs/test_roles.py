@@ -116,7 +116,7 @@ def test_a_value_that_was_never_missing_is_filled_in_aloud(trial):
     assert values[0] == pytest.approx(trial.age.median() + 1, abs=0.02)
 
 
-@pytest.mark.parametrize("written", ["{:.1f}%", "${:.2f}", "1,{:03.0f}.5"])
+@pytest.mark.parametrize("written", ["{:.1f}%", "${:.2f}", "1,{:03.0f}.5", "{:.2f}kg"])
 def test_numbers_in_dress_are_not_taken_for_categories(trial, written):
     with pytest.raises(LogError, match="row 0, column 'age'"):
         read_logs(trial.assign(age=trial.age.abs().map(written.format)), discount=0)
@@ -136,6 +136,8 @@ def test_numbers_in_dress_are_not_taken_for_categories(trial, written):
         ("created_at", 1.7e9 + np.arange(200), "time"),
         ("pscore", 0.5, "propensity"),
         ("Action Prob", 0.5, "propensity"),
+        ("answer", [f"{k} / 7" if k % 3 == 0 else str(k) for k in range(200)], "free text"),
+        ("grade", pd.Categorical(np.arange(200) % 3), "category"),
         ("nothing", np.nan, "empty"),
         ("study", "phase 3", "the same throughout a task"),
         ("response_time", np.arange(200) % 9 / 2, "number"),

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sfqi.logs.columns import folded, words
-from sfqi.logs.errors import listing
+from sfqi.logs.errors import counted, listing
 from sfqi.logs.labels import amounts, in_order, label, positions
 from sfqi.logs.limits import LIMITS
 
@@ -44,6 +44,21 @@ def action_labels(parts: Sequence[np.ndarray], grids: Sequence[Sequence[float]])
     for part in others:
         labels = labels + JOINER + part
     return labels
+
+
+def beyond_grids(parts: Sequence[np.ndarray], grids: Sequence[Sequence[float]]) -> list[str]:
+    """A note on later amounts that lie far outside the model's."""
+    notes = []
+    for labels, grid in zip(parts, grids, strict=True):
+        if len(grid) > 1:
+            values = pd.to_numeric(labels, errors="coerce")
+            far = (values < 2 * grid[0] - grid[1]) | (values > 2 * grid[-1] - grid[-2])
+            if far.any():
+                notes.append(
+                    f"in {counted(far.sum(), 'row')} the action is far outside {grid[0]:g} to "
+                    f"{grid[-1]:g}, and was rounded to the nearer of those"
+                )
+    return notes
 
 
 def action_mask(flags: Mapping[str, np.ndarray], actions: list[str], n_rows: int) -> np.ndarray:

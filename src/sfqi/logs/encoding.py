@@ -13,6 +13,8 @@ from sfqi.logs.errors import LogError, counted, listing, quoted, warn
 from sfqi.logs.labels import FLAGS, MISSING, in_order, label, positions
 from sfqi.logs.observations import Part, flattened
 from sfqi.logs.table import LARGEST, Table
+from sfqi.logs.timeline import step_counts
+from sfqi.logs.times import EPOCH
 from sfqi.logs.variables import Variable, is_missing
 
 # A category with fewer rows is rare, once a column has more than a few.
@@ -99,16 +101,23 @@ class TableEncoder:
     def observe(self, state: Any) -> np.ndarray:
         """A matrix of one row, from a raw observation, values by name, or values in order."""
         given = self._named(state)
+        plain = [given.get(column.name) for column in self.columns]
+        if all(
+            isinstance(each, float | int | np.number) and abs(float(each)) < LARGEST
+            for each in plain
+        ):
+            return np.array([plain], dtype=float)  # as in most steps of a rollout
         states = {each.name: _cell(each, given.get(each.name)) for each in self.variables}
         warn(self.surprises(states))
         return self.features(states)
 
     def steps(self, table: Table) -> np.ndarray | None:
-        """A table's `step` column on the scale of `Transitions.steps`; None if it has none."""
-        if not table.find("step"):
+        """A table's `step` column on the scale of `Transitions.steps`, if it counts steps."""
+        counts = step_counts(table)
+        if counts is None or (self.step_origin is None and (counts % 1).any()):
             return None
-        steps = table.numbers("step") - (self.step_origin or 0)
-        if (bad := (steps < 0) | (steps % 1 != 0) | (steps > 2**53)).any():
+        steps = counts - (self.step_origin or 0)
+        if (bad := (steps < 0) | (steps % 1 != 0) | (steps >= EPOCH)).any():
             problem = f"a step is a whole number from {self.step_origin or 0}"
             raise table.error(int(bad.argmax()), "step", problem)
         return steps.astype(np.intp)

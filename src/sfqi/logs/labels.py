@@ -22,7 +22,9 @@ NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?")
 def label(value: object) -> str:
     """A task's or an action's name as text. 1 and 1.0 are the same label; 007 is not 7."""
     value = value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
-    text = re.sub(r"^(-?\d+)\.0+$", r"\1", tidy(value))
+    text = tidy(value).encode(errors="backslashreplace").decode()  # a file's name may be no text
+    if text.endswith("0"):
+        text = re.sub(r"^(-?\d+)\.0+$", r"\1", text)
     return "0" if text == "-0" else text  # rounding -0.2 gives -0.0
 
 
@@ -48,10 +50,11 @@ def positions(labels: np.ndarray | Sequence[str], known: Sequence[str]) -> np.nd
     A label that another reader has retyped, such as 7 for 007, matches if only one known one fits.
     """
     codes, distinct = pd.factorize(np.asarray(labels, dtype=object))
-    places = pd.Index(known, dtype=object).get_indexer(distinct)
+    exact = {name: place for place, name in enumerate(known)}
+    places = np.array([exact.get(name, -1) for name in distinct], dtype=np.intp)
     if (places < 0).any():
         alike = defaultdict(list)
-        for place, name in enumerate(known):
+        for name, place in exact.items():
             alike[_retyped(name)].append(place)
         for j in np.flatnonzero(places < 0):
             fitting = alike[_retyped(distinct[j])]

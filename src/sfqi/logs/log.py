@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sfqi.logs.actions import action_labels
+from sfqi.logs.actions import action_labels, beyond_grids
 from sfqi.logs.assembly import by_task, concatenated, learn_encoder
 from sfqi.logs.columns import Columns, folded, matches
 from sfqi.logs.encoding import TableEncoder
@@ -19,7 +19,7 @@ from sfqi.logs.observations import ATTRIBUTE, Part, one_hot_parts
 from sfqi.logs.rows import Rows, read_rows
 from sfqi.logs.sources import read_tables
 from sfqi.logs.table import Table
-from sfqi.logs.variables import Variable, is_missing, kind_of, no_features
+from sfqi.logs.variables import Variable, check_width, is_missing, kind_of, no_features
 from sfqi.rl.transitions import Transitions
 
 
@@ -89,7 +89,10 @@ def read_in_terms(
             )
         n_rows = len(table) + sum(len(part.tasks) for part in parts)
         check_limit(table.source, "rows", n_rows)
-        check_limit(table.source, "features", sum(map(bool, layout.twins.values())))
+        if variables:
+            check_limit(table.source, "feature values", n_rows * sum(v.required for v in variables))
+        else:
+            check_width(table, layout, n_rows)
         if parts and not terms:
             variables = _carried_over(table, layout, parts, notes)
         parts.append(read_rows(table, layout, variables, myopic=discount == 0))
@@ -98,7 +101,6 @@ def read_in_terms(
             raise LogError(f"{table.source}: its actions have another number of parts than before")
         if terms:
             _check_actions(table, layout, parts[-1], terms)
-        check_limit(table.source, "feature values", n_rows * sum(v.required for v in variables))
         notes += [(table.source, note) for note in parts[-1].notes]
         headers.update(table.original_names)
         action_names = [table.original(name) for name in layout.actions]
@@ -111,6 +113,7 @@ def read_in_terms(
     del parts
     if terms:
         encoder = terms.encoder
+        remarks += beyond_grids(rows.actions, encoder.action_grids)
     else:
         encoder = learn_encoder(rows, columns, action_names, remarks)
         encoder = replace(encoder, observation=observation or one_hot_parts(rows.states))

@@ -81,7 +81,7 @@ def read_rows(
     actions = [table.labels(name, _among(table, links.action)) for name in layout.actions]
     propensities = read_propensities(table, layout, links.action, actions[0][links.action], notes)
     episodes, ranks = timeline.episodes[links.places], timeline.ranks[links.places]
-    if alone and not (layout.episodes and myopic and not table.columns.one_step):
+    if alone and not layout.episodes:
         episodes, ranks = np.arange(len(ranks)), np.zeros_like(ranks)
     told = timeline.marked or joined or alone
     held = [name for name, twin in layout.twins.items() if not twin]
@@ -122,14 +122,17 @@ def _stands_alone(table: Table, layout: Layout, acted: np.ndarray, myopic: bool)
     columns = table.columns
     if columns.one_step is not None:
         return columns.one_step
-    if layout.has_next or columns.arrival or not acted.all():
+    if layout.has_next or columns.arrival or table.find("terminal") or table.find("truncated"):
         return False
-    if myopic and not columns.last_is_terminal:
-        return not any(map(table.find, ("terminal", "truncated")))
-    if not layout.episodes or table.find("terminal") or table.find("truncated"):
+    if layout.episodes:
+        keys = [table.column(name) for name in (*layout.episodes, "task") if table.find(name)]
+        if not pd.concat(keys, axis=1).duplicated().any():
+            return True
+    if not myopic or columns.last_is_terminal:
         return False
-    keys = [table.column(name) for name in (*layout.episodes, "task") if table.find(name)]
-    return not pd.concat(keys, axis=1).duplicated().any()
+    # A row with no action is a final state, unless it has a reward and so has lost its action.
+    paid = np.nan_to_num(table.numbers("reward", needed=False)) != 0
+    return bool(acted.all() or (paid[~acted].any() and not layout.episodes))
 
 
 def _whole_rows(
@@ -170,6 +173,7 @@ def _joined_steps(
     columns, order, continues = table.columns, timeline.order, timeline.continues
     terminal, truncated = table.flags("terminal"), table.flags("truncated")
     notes = [] if columns.arrival else suspicions.check_arrival(table, layout, timeline, acted)
+    notes += suspicions.disorder(table, layout, timeline)
     if columns.last_is_terminal:
         _check_marked(table, timeline.marked)
         last = order[~continues]

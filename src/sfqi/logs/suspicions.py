@@ -1,9 +1,11 @@
 """A log checked against itself: signs that it is laid out otherwise than it is being read."""
 
+import re
+
 import numpy as np
 
-from sfqi.logs.columns import rename_advice
-from sfqi.logs.errors import counted, listing, option
+from sfqi.logs.columns import rename_advice, words
+from sfqi.logs.errors import counted, listing, option, quoted
 from sfqi.logs.layout import Layout, as_flags
 from sfqi.logs.table import Table
 from sfqi.logs.timeline import SAMPLE, Timeline, same_state
@@ -11,6 +13,9 @@ from sfqi.logs.timeline import SAMPLE, Timeline, same_state
 # A pattern is reported if chance would give it less often than this.
 UNLIKELY = 0.01
 MOST_VARIABLES = 20
+EARLIER = re.compile(r"(prior|prev|previous|last)_\w+")
+STAGE = re.compile(r"(stage|visit|period|round|trial|turn|wave|day|week|month|year|time|t)(_n\w*)?")
+ENTRY = re.compile(r".+_\d+")
 
 
 def check_arrival(
@@ -24,6 +29,8 @@ def check_arrival(
     )
     if acted is not None and not acted[order[0]]:
         raise table.error(order[0], layout.actions[0], f"the first row has no action; {advice}")
+    if acted is not None and EARLIER.fullmatch(words(name := table.original(layout.actions[0]))):
+        return [f"{quoted(name)} sounds like an earlier action; {advice}"]
     rewards = table.numbers("reward", needed=False)
     others = order[~timeline.starts]
     if not len(firsts):
@@ -37,6 +44,23 @@ def check_arrival(
         chance = ((actions[others] == actions[firsts[0]]) & (rewards[others] == 0)).mean()
         if len(firsts) > 4 and len(set(actions[firsts])) == 1 and chance ** len(firsts) < 1e-4:
             return [f"every episode starts with the same action and no reward; {advice}"]
+    return []
+
+
+def disorder(table: Table, layout: Layout, timeline: Timeline) -> list[str]:
+    """Rows joined in the table's order, against a column that looks like their number."""
+    if table.find("step") or layout.time or not layout.episodes:
+        return []
+    for name in layout.twins:
+        column = table.column(name)
+        if STAGE.fullmatch(words(name)) and column.dtype.kind in "iu":
+            values = column.iloc[timeline.order]
+            numbers_rows = column.nunique() <= 2 * (timeline.ranks.max() + 1) and values.groupby(
+                timeline.episodes
+            ).nunique().sum() == len(values)
+            if numbers_rows and (np.diff(values.astype(float)) < 0)[timeline.continues[:-1]].any():
+                advice = f"if it gives their order, use {rename_advice(name, 'step')}"
+                return [f"an episode's rows are not in order of {quoted(name)}; {advice}"]
     return []
 
 
@@ -85,7 +109,7 @@ def end_flags(
     # Beside known ends, such a column of a step table is rather the last stage, and a feature.
     known = not layout.has_next and (table.find("terminal") or table.columns.last_is_terminal)
     for name, twin in layout.twins.items():
-        flags = None if twin or known else as_flags(table, name)
+        flags = None if twin or known or ENTRY.fullmatch(name) else as_flags(table, name)
         if flags is None or not 0 < flags.mean() <= 0.5:
             continue
         flags = flags[timeline.order]

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,6 +28,7 @@ class Table:
         self.source, self.default_task, self.columns = source, default_task, columns
         self.original_names = [tidy(name) for name in frame.columns]
         self.frame = frame
+        self._labels: dict[str, tuple[np.ndarray, np.ndarray]] = {}
         self._tasks: np.ndarray | None = None
         present = set(map(folded, self.original_names))
         taken = {folded(new) for old, new in columns.rename.items() if folded(old) in present}
@@ -78,31 +80,45 @@ class Table:
             raise LogError(f"{self.source}: more than one column is named {quoted(found)}")
         return self.frame.iloc[:, self._positions[found][0]]
 
+    def dtypes(self) -> dict[str, Any]:
+        dtypes = self.frame.dtypes.tolist()
+        return {name: dtypes[positions[0]] for name, positions in self._positions.items()}
+
     def original(self, name: str) -> str:
         """What the user's table calls a column, before any renaming."""
         return self.original_names[self._positions[self.find(name) or name][0]]
 
     def error(self, row: int, name: str, problem: str) -> LogError:
         place = f"row {self.frame.index[row]}, column {quoted(self.original(name))}"
+        if row in (0, len(self) - 1) and self._stands_out(row):
+            problem += "; if this row holds units, totals or a note, remove it"
         return LogError(f"{self.source}, {place}: {problem}")
+
+    def _stands_out(self, row: int) -> bool:
+        """Whether a row leaves empty a column that the other rows all fill."""
+        empty = np.flatnonzero(self.frame.iloc[row].isna())[:20]
+        return len(self) > 3 and any(self.frame.iloc[:, j].isna().sum() == 1 for j in empty)
 
     def labels(self, name: str, needed: np.ndarray | bool = True) -> np.ndarray:
         """Text labels; an empty cell, where one is not `needed`, gives ''."""
-        column = self.column(name)
-        try:
-            codes, values = pd.factorize(column)
-        except TypeError:
-            raise self.error(0, name, "expected one label in a cell, not a list") from None
-        names = [label(value) for value in values.to_numpy()]
-        if self.columns.decimal == ",":
-            names = [label(re.sub(r"^(-?\d+),(\d+)$", r"\1.\2", each)) for each in names]
-        labels = np.array([*names, ""], dtype=object)[codes]
-        if (missing := np.array([*(not each for each in names), True])[codes] & needed).any():
-            row = int(missing.argmax())
-            outer = row in (0, len(self) - 1) and missing.sum() == 1
-            hint = "; if this row holds units, totals or a note, remove it" if outer else ""
-            raise self.error(row, name, f"the cell is empty{hint}")
-        return labels
+        codes, names = self._coded(name, needed)
+        return names[codes]
+
+    def _coded(self, name: str, needed: np.ndarray | bool) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's place among a column's labels."""
+        if name not in self._labels:
+            try:
+                codes, values = pd.factorize(self.column(name))
+            except TypeError:
+                raise self.error(0, name, "expected one label in a cell, not a list") from None
+            names = [label(value) for value in values.to_numpy()]
+            if self.columns.decimal == ",":
+                names = [label(re.sub(r"^(-?\d+),(\d+)$", r"\1.\2", each)) for each in names]
+            self._labels[name] = codes.astype(np.int32), np.array([*names, ""], dtype=object)
+        codes, labels = self._labels[name]
+        if (missing := (labels == "")[codes] & needed).any():
+            raise self.error(int(missing.argmax()), name, "the cell is empty")
+        return codes, labels
 
     def tasks(self) -> np.ndarray:
         if self._tasks is None:
@@ -137,12 +153,11 @@ class Table:
         """True or false for each row; false for an empty cell or if there is no such column."""
         if not self.find(name):
             return np.zeros(len(self), dtype=bool)
-        codes, words = pd.factorize(self.labels(name, needed))
+        codes, words = self._coded(name, needed)
         keys = [word.casefold() for word in words]
-        for code, key in enumerate(keys):
-            if key not in FLAGS:
-                problem = f"{quoted(words[code])} is not true, false, 1 or 0"
-                raise self.error(int((codes == code).argmax()), name, problem)
+        if (bad := np.array([key not in FLAGS for key in keys])[codes]).any():
+            row = int(bad.argmax())
+            raise self.error(row, name, f"{quoted(words[codes[row]])} is not true, false, 1 or 0")
         return np.array([FLAGS[key] for key in keys])[codes]
 
     def numbers(

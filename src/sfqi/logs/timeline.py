@@ -48,19 +48,18 @@ def find_timeline(
 ) -> Timeline:
     """`acted` is given where rows are to be joined, and says which of them hold an action."""
     flagged = table.flags("terminal") | table.flags("truncated")
-    task_codes, names = pd.factorize(tasks)[0], _episode_codes(table, layout)
-    named, stepped = bool(layout.episodes), bool(table.find("step"))
-    counts = _step_counts(table)
-    times = counts if counts is not None else _times(table, layout, needed=acted is not None)
-    restarting = not named and _restarts(times, task_codes, flagged, counts is not None)
-    order = np.lexsort((task_codes,) if restarting else (times, names, task_codes))
-    same = (np.diff(task_codes[order]) == 0) & (np.diff(names[order]) == 0)
-    strides, ended = np.diff(times[order]), flagged[order][:-1]
+    groups = _groups(table, layout, tasks)
+    # A person, unlike an episode's name, may stand for several episodes.
+    named, counts = bool(table.find("episode")), step_counts(table)
+    times = counts if counts is not None else _times(table, layout, groups, acted is not None)
+    restarting = not named and _restarts(times, groups, flagged, counts is not None)
+    order = np.lexsort((groups,) if restarting else (times, groups))
+    same, strides, ended = np.diff(groups[order]) == 0, np.diff(times[order]), flagged[order][:-1]
     if acted is not None:
-        ended = _ends_of_steps(table, ended, acted[order], named)
+        ended = _ends_of_steps(table, layout, order, ended, acted[order])
         if counts is not None:
-            _check_steps(table, order, same, strides, ended, counts, named)
-    elif table.find("episode"):
+            _check_steps(table, order, same, strides, ended, counts)
+    elif named:
         ended = np.zeros_like(ended)
     same &= ~ended
     if restarting:
@@ -68,7 +67,7 @@ def find_timeline(
     gaps = np.zeros_like(same)
     if counts is not None and same.any():
         gaps = same & (strides > 1.5 * np.quantile(strides[same], 0.5, method="lower"))
-    marked = named or counts is not None or bool(table.find("truncated"))
+    marked = bool(layout.episodes) or counts is not None or bool(table.find("truncated"))
     if acted is not None:
         marked = marked or restarting or bool(table.find("terminal")) or not acted.all()
     elif not marked and layout.has_next:
@@ -76,7 +75,7 @@ def find_timeline(
         # One unbroken run has no episodes to tell apart.
         marked = chained is not None and bool(ended.any() or (same & ~chained).any())
         same = same if chained is None else same & chained
-    steps = counts[order] if stepped and counts is not None and not (counts % 1).any() else None
+    steps = counts[order] if counts is not None and not (counts % 1).any() else None
     return Timeline(order, np.append(same, False), np.append(gaps, False), marked, steps)
 
 
@@ -94,14 +93,15 @@ def same_state(table: Table, layout: Layout, rows: np.ndarray, later: np.ndarray
     return same
 
 
-def _episode_codes(table: Table, layout: Layout) -> np.ndarray:
-    codes = np.zeros(len(table), dtype=np.intp)
+def _groups(table: Table, layout: Layout, tasks: np.ndarray) -> np.ndarray:
+    """A number for each task and name of an episode, in the order in which they first appear."""
+    codes = pd.factorize(tasks)[0]
     for name in layout.episodes:
         codes = pd.factorize(codes * len(table) + pd.factorize(table.labels(name))[0])[0]
     return codes
 
 
-def _step_counts(table: Table) -> np.ndarray | None:
+def step_counts(table: Table) -> np.ndarray | None:
     """The step column, unless it holds timestamps, whose gaps mean nothing."""
     if not table.find("step") or holds_times(table.column("step")):
         return None
@@ -109,33 +109,41 @@ def _step_counts(table: Table) -> np.ndarray | None:
     return steps if steps.min() < EPOCH else None
 
 
-def _times(table: Table, layout: Layout, needed: bool) -> np.ndarray:
+def _times(table: Table, layout: Layout, groups: np.ndarray, needed: bool) -> np.ndarray:
     name = table.find("step") or layout.time
+    if name is None:
+        return np.zeros(len(table))
     try:
-        return read_times(table, name) if name else np.zeros(len(table))
+        return read_times(table, name, groups)
     except LogError as error:
-        if needed:
+        if needed and table.column(name).groupby(groups).nunique().max() > 1:
             advice = f"or keep the table's order with {option('Columns.ignore', name)}"
             raise LogError(f"{error}, {advice}") from None
         return np.zeros(len(table))
 
 
-def _restarts(times: np.ndarray, tasks: np.ndarray, flagged: np.ndarray, counted: bool) -> bool:
+def _restarts(times: np.ndarray, groups: np.ndarray, flagged: np.ndarray, counted: bool) -> bool:
     """Whether each episode has a clock of its own, which leaves only the table's order to go by."""
     if counted:
-        return pd.MultiIndex.from_arrays([tasks, times]).has_duplicates
-    order = np.argsort(tasks, kind="stable")
-    times, within = times[order], np.diff(tasks[order]) == 0
+        return pd.MultiIndex.from_arrays([groups, times]).has_duplicates
+    order = np.argsort(groups, kind="stable")
+    times, within = times[order], np.diff(groups[order]) == 0
     falls = within & (np.diff(times) < 0)
     explained = flagged[order][:-1] | (times[1:] == times.min())
     return bool(falls.any() and explained[falls].all() and falls.sum() < within.sum())
 
 
-def _ends_of_steps(table: Table, flagged: np.ndarray, acted: np.ndarray, named: bool) -> np.ndarray:
+def _ends_of_steps(
+    table: Table, layout: Layout, order: np.ndarray, flagged: np.ndarray, acted: np.ndarray
+) -> np.ndarray:
     """After which rows an episode ends. Its first or its last row may lack an action."""
+    bounds = ~acted & (not table.find("episode"))
+    if layout.episodes and bounds.any():
+        # Among a person's rows, one with a reward has lost its action.
+        bounds &= np.nan_to_num(table.numbers("reward", needed=False)[order]) == 0
     if table.columns.arrival and not acted[0]:
-        return flagged | (~acted[1:] & (not named))
-    return flagged & acted[1:] | (~acted[:-1] & (not named))
+        return flagged | bounds[1:]
+    return flagged & acted[1:] | bounds[:-1]
 
 
 def _check_steps(
@@ -145,9 +153,8 @@ def _check_steps(
     strides: np.ndarray,
     ended: np.ndarray,
     steps: np.ndarray,
-    named: bool,
 ) -> None:
-    if named and (repeated := same & (strides == 0)).any():
+    if table.find("episode") and (repeated := same & (strides == 0)).any():
         raise table.error(order[1:][repeated.argmax()], "step", "its episode has this step twice")
     if (back := same & (strides <= 0) & ~ended & (steps[order][1:] > steps.min())).any():
         problem = "the steps are out of order; sort the rows by time, or add an episode column"

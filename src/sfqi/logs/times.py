@@ -30,21 +30,24 @@ def holds_times(column: pd.Series) -> bool:
     return sum(map(bool, found)) > len(found) / 2
 
 
-def read_times(table: Table, name: str) -> np.ndarray:
-    """Numbers in the order of a column's times. An order that is in doubt is an error."""
+def read_times(table: Table, name: str, groups: np.ndarray) -> np.ndarray:
+    """Numbers that order each group's rows by time. An order that is in doubt is an error."""
     column = table.column(name)
     if not holds_times(column):
         return table.numbers(name)
     readings = _readings(column)
-    whole = [times for times in readings if times.notna().all()]
+    whole = [pd.factorize(times, sort=True)[0] for times in readings if times.notna().all()]
     if not whole:
         row = int(max(readings, key=pd.Series.count).isna().argmax())
         raise table.error(row, name, "not a time; write every time like 2024-01-31 09:30")
-    ranks = [pd.factorize(times, sort=True)[0] for times in whole]
-    if (differ := ranks[0] != ranks[-1]).any():
-        problem = "the day and the month cannot be told apart; write dates like 2024-01-31"
-        raise table.error(int(differ.argmax()), name, problem)
-    return ranks[0].astype(float)
+    orders = [np.lexsort((times, groups)) for times in whole] if whole[1:] else []
+    if orders and (differ := orders[0] != orders[1]).any():
+        as_given = np.argsort(groups, kind="stable")
+        whole = [t for t, order in zip(whole, orders, strict=True) if (order == as_given).all()]
+        if not whole:
+            problem = "the day and the month cannot be told apart; write dates like 2024-01-31"
+            raise table.error(orders[0][differ.argmax()], name, problem)
+    return whole[0].astype(float)
 
 
 def _readings(column: pd.Series) -> list[pd.Series]:

@@ -11,11 +11,13 @@ from sfqi.logs.columns import matches, words
 from sfqi.logs.errors import LogError, listing, option, quoted
 from sfqi.logs.labels import MISSING, NUMBER, in_order
 from sfqi.logs.layout import CLOCK, IDENTIFIER, Layout
+from sfqi.logs.limits import check_limit
 from sfqi.logs.table import Table
 from sfqi.logs.timeline import Timeline
 
 # Text that is meant as a number, though it may need mending: 1,5 or $1,200.50 or 12%.
 MEANT_AS_NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?[-+−]?[\d.,][\d.,'’\s]*(e[-+]?\d+)?[)%$€£-]?")
+WITH_UNIT = re.compile(r"[-+]?\d[\d.,]* ?([^\d\s.,+-]{1,6})")
 SAMPLE = 5000
 # With fewer rows, a column can count them or mirror another by chance.
 ENOUGH_ROWS = 30
@@ -96,6 +98,8 @@ def kind_of(table: Table, name: str) -> Literal["number", "category"]:
     column = table.column(name)
     if matches(name, table.columns.categorical):
         return "category"
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.nunique() <= MANY_VALUES:
+        return "category"
     if column.dtype.kind in "fiubm":
         is_code = IDENTIFIER.fullmatch(words(name)) and not matches(name, table.columns.features)
         return "category" if is_code and column.nunique() <= 100 else "number"
@@ -106,6 +110,11 @@ def kind_of(table: Table, name: str) -> Literal["number", "category"]:
         text in ("true", "false") or bool(NUMBER.fullmatch(text) or MEANT_AS_NUMBER.fullmatch(text))
         for text in counts.index
     ]
+    units = {found and found[1] for found in map(WITH_UNIT.fullmatch, counts.index)}
+    if len(counts) > MANY_VALUES and len(units) == 1 and None not in units:
+        return "number"
+    if numeric.count(False) > MANY_VALUES and sum(numeric) < 0.9 * len(numeric):
+        return "category"  # such as typed answers, of which many are numbers
     if counts.empty:
         return "number" if cells.nunique() < 2 else "category"
     return "number" if counts[numeric].sum() >= counts.sum() / 2 else "category"
@@ -130,7 +139,8 @@ def _other_role(
         if len(values) >= ENOUGH_ROWS and _counts_rows(table, name):
             return "identifier"
         ticks = CLOCK.fullmatch(words(name)) and continues.sum() > 2 and not alone
-        if ticks and (np.diff(values)[continues] > 0).all():
+        # A clock that starts anew in each episode tells the stage, which is part of the state.
+        if ticks and (np.diff(values)[continues] > 0).all() and len(set(values)) > len(values) / 2:
             return "time"
     if layout.has_next and timeline.marked and _changes(values, timeline):
         return "changing"
@@ -150,8 +160,12 @@ def _text_role(values: np.ndarray, timeline: Timeline, has_twin: bool) -> str | 
     texts = counts.index[:SAMPLE].astype(str)
     length = np.mean([len(text.split()) for text in texts]) if len(texts) else 0
     role = "free text" if length > 1.5 else "identifier"
-    rare = (counts == 1).sum()
-    if not has_twin and rare > counts.sum() / 2 and (rare == len(counts) or rare > MANY_VALUES):
+    rare, fewest = (counts == 1).sum(), 2 if role == "free text" else 5
+    if (
+        not has_twin
+        and rare > counts.sum() / 2
+        and (rare == len(counts) >= fewest or rare > MANY_VALUES)
+    ):
         return role
     if len(counts) > MANY_VALUES and length > 5:
         return "free text"
@@ -186,6 +200,18 @@ def _mirrors(table: Table, name: str, role: str, is_text: bool) -> bool:
     if len(values) > len(ours) / 5:
         return not is_text and role == "reward" and column.equals(other)
     return bool((ours == theirs).all())
+
+
+def check_width(table: Table, layout: Layout, n_rows: int) -> None:
+    """Refuse too many features before each of them is looked at."""
+    chosen = table.columns.features
+    numeric = {name for name, dtype in table.dtypes().items() if dtype.kind in "fiub"}
+    width = sum(
+        matches(name, chosen) if chosen else bool(twin if layout.has_next else name in numeric)
+        for name, twin in layout.twins.items()
+    )
+    check_limit(table.source, "features", width)
+    check_limit(table.source, "feature values", n_rows * width)
 
 
 def no_features(table: Table, layout: Layout, roles: dict[str, str]) -> LogError:
