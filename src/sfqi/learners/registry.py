@@ -4,7 +4,18 @@ import sys
 from pkgutil import resolve_name
 from typing import Any
 
-from sfqi.learners.learner import BLUE, GREEN, GREY, PURPLE, SKY, VERMILION, Learner, Style
+from sfqi.learners.learner import (
+    BLACK,
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PURPLE,
+    SKY,
+    VERMILION,
+    Learner,
+    Style,
+)
 from sfqi.learners.linear import Linear
 from sfqi.learners.pooled import Pooled
 from sfqi.learners.regressor import Regressor
@@ -19,6 +30,7 @@ TRAITS: dict[str, dict[str, Any]] = {
     "gl": {"sparse": True},
     "sgl": {"sparse": True},
     "gl_fl": {"sparse": True},
+    "graph": {"sparse": True},
 }
 STYLES = {
     "ols": Style("LinFQI", GREY, "x", "Least squares"),
@@ -27,6 +39,8 @@ STYLES = {
     "gl": Style("GL-FQI", BLUE, "o", "Group Lasso"),
     "fl": Style("FL-FQI", GREEN, "^", "Feature learning"),
     "sgl": Style("SGL-FQI", SKY, "v", "Sparse Group Lasso"),
+    "graph": Style("Graph-FQI", BLACK, "h", "Graph Lasso"),
+    "relations": Style("Relations FQI", ORANGE, "*", "Learned relations"),
 }
 OTHERS: list[Learner] = [
     Pooled("pooled", "ridge", "one ridge regression on the rows of all tasks"),

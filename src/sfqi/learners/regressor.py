@@ -100,7 +100,7 @@ class RegressorQ(QFunction):
         features = features if is_sparse(features) else np.asarray(features)
         (n_actions, n_tasks), learner = self.known.shape, self.learner
         values = np.full((features.shape[0], n_actions), -np.inf)
-        known = np.flatnonzero(self.known[:, task]) if len(values) else []
+        known: list[int] = np.flatnonzero(self.known[:, task]).tolist() if len(values) else []
         # A call costs more than its rows do, so actions that share an estimator share the call.
         for group, members in groupby(known, lambda action: learner.group(action, task)):
             actions = list(members)

@@ -1,41 +1,44 @@
 """A model as one self-contained HTML page."""
 
 import os
+import warnings
 from typing import Any
 
 import jinja2
 import numpy as np
 
-from sfqi.policies.charts import line_chart
+from sfqi.learners.learner import title
+from sfqi.learners.registry import learners
+from sfqi.logs.columns import Columns
+from sfqi.logs.errors import LogWarning, warn
+from sfqi.policies import charts
+from sfqi.policies.evaluation import evaluate
+from sfqi.policies.likeness import ALIKE, Likeness
 from sfqi.policies.model import Model
+from sfqi.policies.numerals import number, percent
+from sfqi.policies.portrait import Portrait
+from sfqi.policies.portraying import portray
+from sfqi.policies.weights import directions, ranked_features
 from sfqi.policies.writing import write_atomically
-from sfqi.tuning.fits import Candidate
-from sfqi.tuning.stability import SPARSE_METHODS
 
+MOST_MAPS = 12
+MOST_SWITCHES = 5
 MOST_FEATURES = 200
-MOST_DIRECTIONS = 4
-MOST_LOADINGS = 6
-LEAST_SHARE = 0.005
+LEAST_SWITCH = 0.005
 LOW_RANK = ("fl", "gl_fl", "gl_then_fl")
-DESCRIPTIONS = {
-    "ols": "least squares, each task on its own",
-    "ridge": "each task uses all features, with shrunken weights",
-    "lasso": "each task keeps its own few features",
-    "gl": "all tasks keep the same few features",
-    "fl": "the tasks share a few learned directions",
-    "sgl": "a few shared features, and each task uses some of them",
-    "gl_fl": "a few shared features and directions, in one fit",
-    "gl_then_fl": "a few shared features, then shared directions among them",
-    "pooled": "one model for all tasks",
-}
 
 
-def write_report(model: Model, path: str | os.PathLike) -> None:
-    """Write the kept features, learned directions, transfer verdicts, λ curve and convergence."""
-    write_atomically(path, render(model))
+def write_report(
+    model: Model, path: str | os.PathLike, logs: Any = None, *, columns: Columns | None = None
+) -> None:
+    """Write the verdict, which action is chosen where, which tasks are alike, and the fit.
+
+    With `logs`, the policy is evaluated on them, and the pictures show their states.
+    """
+    write_atomically(path, render(model, logs, columns))
 
 
-def render(model: Model) -> str:
+def render(model: Model, logs: Any = None, columns: Columns | None = None) -> str:
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("sfqi.policies", "templates"),
         autoescape=True,
@@ -43,59 +46,76 @@ def render(model: Model) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters["number"] = number
-    training, names = model.training, model.basis.names()
-    curve = [(row["lam"], row["error"], row["standard_error"]) for row in training.curve]
-    changes = [(i, change, 0) for i, change in enumerate(training.changes, 1)]
+    pages.filters.update(number=number, percent=percent)
+    training = model.training
+    portrait = getattr(training, "portrait", None)
+    verdicts, cautions = getattr(training, "verdicts", []), list(training.warnings)
+    overall = getattr(training, "overall", None)
+    if logs is not None:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", LogWarning)
+            log = model.read(logs, columns)
+            evaluation, portrait = evaluate(model, log), portray(model, log)
+        cautions += warn(dict.fromkeys(str(w.message) for w in caught if w.category is LogWarning))
+        verdicts, overall = evaluation.to_dict("records"), evaluation.attrs.get("overall")
     return pages.get_template("report.html").render(
         model=model,
         training=training,
-        descriptions=DESCRIPTIONS,
-        picked=Candidate(training.method, training.settings.get("shared_mean")).name,
-        selects=training.method in SPARSE_METHODS,
-        features=ranked_features(model)[:MOST_FEATURES],
-        directions=_directions(model, names) if training.method in LOW_RANK else [],
-        curve=line_chart(curve, log_x=True, mark=training.lam),
-        convergence=line_chart(changes, log_y=True),
+        description=getattr(training, "description", ""),
+        has_logs=logs is not None,
+        overall=overall,
+        verdicts={str(row["task"]): row for row in verdicts if "verdict" in row},
+        cautions=cautions,
+        policy=portrait and _policy(portrait),
+        fit=_fit(model),
     )
 
 
-def number(value: float | None) -> str:
-    if value is None or not np.isfinite(value):
-        return "-"
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
+def _policy(portrait: Portrait) -> dict[str, Any]:
+    likeness, colours = Likeness.of(portrait), charts.action_colours(portrait.actions)
+    groups = {index: g for g, group in enumerate(likeness.groups, 1) for index in group}
+    switches, shown = np.array(portrait.switches), likeness.examples(MOST_MAPS)
+    changed = np.where(np.eye(len(switches)), 0, switches)
+    largest = np.argsort(-changed, axis=None, kind="stable")[:MOST_SWITCHES]
+    matters = portrait.influences[0].importance > 0
+    return {
+        "portrait": portrait,
+        "colours": list(zip(portrait.actions, colours, strict=True)),
+        "n_maps": len(shown),
+        "maps": charts.task_maps(portrait, shown),
+        "comparison": charts.comparison(portrait),
+        "agreement": switches.trace(),
+        "switches": [
+            (portrait.actions[old], portrait.actions[new], changed[old, new])
+            for old, new in zip(*np.divmod(largest, len(changed)), strict=True)
+            if changed[old, new] >= LEAST_SWITCH
+        ],
+        "pushes": matters and charts.pushes(portrait),
+        "alike": ALIKE,
+        "groups": [[portrait.tasks[index].name for index in group] for group in likeness.groups],
+        "likeness": len(portrait.tasks) > 1 and charts.task_likeness(portrait, likeness),
+        "tasks": {
+            task.name: {
+                "agreement": task.agreement,
+                "group": groups[index],
+                "map": charts.thumbnail(portrait, task, colours),
+            }
+            for index, task in enumerate(portrait.tasks)
+        },
+    }
 
 
-def ranked_features(model: Model) -> list[dict[str, Any]]:
-    """The kept features, by how far Q moves with one standard deviation of each."""
-    names, training, q = model.basis.names(), model.training, model.q
-    effects = np.sqrt((q.coefficients**2).sum(axis=(0, 2)) / q.known.sum())
-    rows = [
-        {
-            "name": names[j],
-            "effect": effects[k] * training.spreads[j],
-            "tasks": int(q.coefficients[:, k].any(axis=0).sum()),
-            "keep_rate": training.keep_rates[j] if training.keep_rates else None,
-        }
-        for k, j in enumerate(q.support)
-    ]
-    return sorted(rows, key=lambda row: -row["effect"])
-
-
-def _directions(model: Model, names: list[str]) -> list[dict[str, Any]]:
-    """For each action, the leading left singular vectors of its features × tasks weights."""
-    # Tasks that were added later, or use their own fit, had no part in the directions.
-    shared = np.array([task not in model.training.added_tasks for task in model.tasks])
-    shared[[t for t, row in enumerate(model.training.transfer or []) if row["fell_back"]]] = False
-    rows = []
-    for action, weights in zip(model.actions, model.q.coefficients[..., shared], strict=True):
-        if not weights.any():
-            continue
-        vectors, sizes, _ = np.linalg.svd(weights, full_matrices=False)
-        shares = sizes**2 / (sizes**2).sum()
-        for k in np.flatnonzero(shares >= LEAST_SHARE)[:MOST_DIRECTIONS]:
-            largest = np.argsort(-np.abs(vectors[:, k]))[:MOST_LOADINGS]
-            loadings = vectors[largest, k] * np.sign(vectors[largest[0], k])
-            terms = zip((names[j] for j in model.q.support[largest]), loadings, strict=True)
-            rows.append({"action": action, "rank": k + 1, "share": shares[k], "terms": list(terms)})
-    return rows
+def _fit(model: Model) -> dict[str, Any]:
+    training, methods = model.training, learners()
+    points = [[row["lam"], row["error"], row["standard_error"]] for row in training.curve]
+    curve, changes = np.array(points, float).reshape(-1, 3), np.array(training.changes, float)
+    curve = curve[(curve[:, 0] > 0) & (curve[:, 2] >= 0)]
+    return {
+        "descriptions": {name: learner.description for name, learner in methods.items()},
+        "picked": title(training.method, training.settings.get("shared_mean")),
+        "selects": training.method in methods and methods[training.method].sparse,
+        "features": ranked_features(model)[:MOST_FEATURES],
+        "directions": directions(model) if training.method in LOW_RANK else [],
+        "curve": len(curve) and charts.lambda_curve(curve, training.lam),
+        "convergence": (changes > 0).any() and charts.convergence(changes),
+    }

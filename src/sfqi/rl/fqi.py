@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from importlib import import_module
 from itertools import islice
 from typing import Any, Literal, get_args
 
@@ -154,9 +153,3 @@ def _speeds_up(steps: Iterator[Step]) -> bool:
             return True
     half = PROBE_ITERATIONS // 2
     return max(changes[half:]) > 1.001 * max(changes[:half])
-
-
-def __getattr__(name: str) -> Any:  # for importers that have not moved yet
-    if name not in ("FittedQ", "fitted_q_iteration"):
-        raise AttributeError(name)
-    return getattr(import_module("sfqi.tuning.fitted_q"), name)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sfqi.learners.registry import learners
 from sfqi.learners.select_then_learn import JointGroupFitter, SelectThenLearn, strong_features
 from sfqi.regression.arrays import Array
 from sfqi.rl.batch import Batch, Clip
@@ -13,7 +12,6 @@ from sfqi.tuning.folds import sampling_units
 from sfqi.tuning.learn import Learned
 from sfqi.tuning.validation import N_FOLDS, loose_fit, loosened
 
-SPARSE_METHODS = [name for name, learner in learners().items() if learner.sparse]
 RESAMPLES = 20
 
 
