@@ -1,5 +1,19 @@
 # Written by python -m sfqi.replication.config_reference
 $defs:
+  Active:
+    additionalProperties: false
+    properties:
+      candidates: {minimum: 1, type: integer}
+      lams: {$ref: '#/$defs/LogGrid'}
+      log_noise: {maximum: 12, minimum: 0, type: integer}
+      max_seeds: {minimum: 1, type: integer}
+      method: {type: string}
+      n_rows:
+        items: {minimum: 2, type: integer}
+        minItems: 1
+        type: array
+      n_tasks: {minimum: 1, type: integer}
+    type: object
   Audit:
     additionalProperties: false
     properties:
@@ -152,6 +166,7 @@ $defs:
         minItems: 1
         type: array
       evaluation_hands: {minimum: 1000, type: integer}
+      history_shares: {$ref: '#/$defs/LogGrid'}
       lam_shares: {$ref: '#/$defs/LogGrid'}
       max_iterations: {minimum: 1, type: integer}
       max_seeds: {minimum: 1, type: integer}
@@ -314,6 +329,36 @@ $defs:
         minItems: 1
         type: array
     type: object
+  Phases:
+    additionalProperties: false
+    properties:
+      base_rows: {minimum: 1, type: integer}
+      base_tasks: {minimum: 1, type: integer}
+      lams: {$ref: '#/$defs/LogGrid'}
+      levels:
+        additionalProperties:
+          items: {minimum: 0, type: integer}
+          minItems: 1
+          type: array
+        propertyNames:
+          enum: [sparsity, runs, rank, overlap, clusters]
+        type: object
+      max_seeds: {minimum: 1, type: integer}
+      n_features: {minimum: 8, type: integer}
+      n_rows:
+        items: {minimum: 1, type: integer}
+        minItems: 1
+        type: array
+      n_tasks:
+        items: {minimum: 1, type: integer}
+        minItems: 1
+        type: array
+      penalties:
+        items: {type: string}
+        minItems: 1
+        type: array
+      sigma: {exclusiveMinimum: 0, type: number}
+    type: object
   Plain:
     additionalProperties: false
     properties:
@@ -334,6 +379,31 @@ $defs:
         items: {minimum: 1, type: integer}
         minItems: 1
         type: array
+    type: object
+  PolicyRates:
+    additionalProperties: false
+    properties:
+      base:
+        additionalProperties: {minimum: 1, type: integer}
+        propertyNames:
+          enum: [n_rows, n_features, n_tasks, sparsity]
+        type: object
+      discount: {exclusiveMaximum: 1, exclusiveMinimum: 0, type: number}
+      iterations: {minimum: 1, type: integer}
+      lemma_seeds: {minimum: 1, type: integer}
+      max_seeds: {minimum: 1, type: integer}
+      persistences:
+        items: {maximum: 1, minimum: 0, type: number}
+        minItems: 1
+        type: array
+      sweeps:
+        additionalProperties:
+          items: {minimum: 1, type: integer}
+          minItems: 1
+          type: array
+        propertyNames:
+          enum: [n_rows, n_features, n_tasks, sparsity]
+        type: object
     type: object
   Rates:
     additionalProperties: false
@@ -529,6 +599,7 @@ $defs:
 $schema: https://json-schema.org/draft/2020-12/schema
 additionalProperties: false
 properties:
+  active_sampling: {$ref: '#/$defs/Active'}
   audit: {$ref: '#/$defs/Audit'}
   auto: {$ref: '#/$defs/Auto'}
   baselines: {$ref: '#/$defs/Baselines'}
@@ -543,6 +614,8 @@ properties:
   fig_6_2: {$ref: '#/$defs/ByTasks'}
   fig_6_3: {$ref: '#/$defs/ByFeatures'}
   fig_6_4: {$ref: '#/$defs/Rotated'}
+  fig_phases: {$ref: '#/$defs/Phases'}
+  fig_policy_rates: {$ref: '#/$defs/PolicyRates'}
   fig_rates: {$ref: '#/$defs/Rates'}
   fig_solvers: {$ref: '#/$defs/Convergence'}
   first_seed: {minimum: 0, type: integer}

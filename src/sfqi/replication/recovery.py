@@ -1,10 +1,18 @@
 """What a fit on the chain walk has found of the features that matter."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from sfqi.domains.chain_walk import CENTRES, ChainFeatures
+from sfqi.regression.arrays import Array
 from sfqi.rl.linear_q import LinearQ
 from sfqi.rl.q_function import QFunction
+
+
+@lru_cache(maxsize=1)
+def _true_directions(features: ChainFeatures) -> Array:
+    return features.rotate(np.eye(len(CENTRES), features.n_features))
 
 
 def recovery(features: ChainFeatures, q: QFunction) -> dict[str, float]:
@@ -17,8 +25,7 @@ def recovery(features: ChainFeatures, q: QFunction) -> dict[str, float]:
         return {"kept_features": np.nan, "true_share": np.nan}
     share = np.nan
     if features.rotated:
-        unrotated = np.array([features.rotate(weights.T, inverse=True) for weights in q.weights])
-        _, sizes, directions = np.linalg.svd(unrotated, full_matrices=False)
-        inside = (directions[:, :, : len(CENTRES)] ** 2).sum(axis=2)
+        directions, sizes, _ = np.linalg.svd(q.coefficients, full_matrices=False)
+        inside = ((_true_directions(features)[:, q.support] @ directions) ** 2).sum(axis=1)
         share = (sizes * inside).sum() / (sizes.sum() or 1)
     return {"kept_features": len(q.support), "true_share": share}

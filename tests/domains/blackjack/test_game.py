@@ -6,7 +6,7 @@ from sfqi.domains.blackjack.exact import START, hit_stay_mdp, optimal_q, optimal
 from sfqi.domains.blackjack.game import EVALUATION, Blackjack
 from sfqi.domains.blackjack.judge import BlackjackJudge
 from sfqi.domains.blackjack.online import TABULAR, BlackjackLanes
-from sfqi.domains.blackjack.rules import DOUBLE, HIT, N_STATES, STAY, Rules, task_rules
+from sfqi.domains.blackjack.rules import DOUBLE, FULL_SHARES, HIT, N_STATES, STAY, Rules, task_rules
 from sfqi.rl.baselines.online import OnlineLearner
 from sfqi.rl.linear_q import LinearQ
 
@@ -88,3 +88,11 @@ def test_fitted_q_iteration_and_q_learning_approach_the_optimum():
     settings = {"discount": 1.0, "on_policy": False, "step_power": 1.0, "exploration": np.inf}
     tables = OnlineLearner(lanes, TABULAR, np.random.default_rng(0), **settings).learn(2000)
     assert exact_edge(tables.mean(axis=0)) < optimum + 1
+
+
+def test_history_features_mark_the_hand_the_card_and_a_bin_for_each_rank():
+    ratios = np.array([0.2, 0.51, 1.49, 1.6, 1, 1, 1, 1, 1, 1])
+    features = Blackjack("history").features(np.array([123]), ratios * FULL_SHARES).toarray()
+    bins = 38 + 17 * np.arange(10) + [0, 1, 15, 16, 8, 8, 8, 8, 8, 8]
+    assert features.shape == (1, 208)
+    assert list(np.flatnonzero(features)) == [12, 28 + 3, *bins]

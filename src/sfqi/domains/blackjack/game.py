@@ -10,6 +10,7 @@ from sfqi.domains.blackjack.rules import (
     DOUBLE,
     FULL_SHARES,
     N_STATES,
+    PLAYER_HANDS,
     VARIANTS,
     Rules,
     task_rules,
@@ -18,14 +19,25 @@ from sfqi.domains.blackjack.shoe import Hands, deal
 from sfqi.rl.transitions import Transitions
 
 TRAINING, EVALUATION = range(2)
+HISTORY_BINS = 17
+HISTORY_EDGES = np.linspace(0.5, 1.5, HISTORY_BINS - 1)
+
+
+def _indicators(columns: np.ndarray, sizes: Sequence[int]) -> sparse.csr_array:
+    """One-hot codes side by side: `columns[i, j]` is row i's value in a code of `sizes[j]`."""
+    ones = (columns + np.cumsum([0, *sizes[:-1]])).astype(np.int32).ravel()
+    starts = np.arange(0, len(ones) + 1, len(sizes), dtype=np.int32)
+    return sparse.csr_array((np.ones(len(ones)), ones, starts), shape=(len(columns), sum(sizes)))
 
 
 @dataclass(frozen=True)
 class Blackjack:
-    """One variant of the game, `hit_stay` or `double`, at several tables.
+    """One variant of the game, `hit_stay`, `double` or `history`, at several tables.
 
     The features are one-hot in the state. The variant with doubling adds, for each rank, whether
     its share of the unseen cards is below or above `share_edges` times its share of a full shoe.
+    `history` is that game on mostly useless features: the hand and the dealer's card side by side,
+    not crossed, and for each rank 17 bins of that ratio, with edges from 0.5 to 1.5.
     """
 
     variant: str = "hit_stay"
@@ -43,7 +55,7 @@ class Blackjack:
     @property
     def counts_cards(self) -> bool:
         """Whether the features depend on the shoe."""
-        return self.variant == "double"
+        return self.variant != "hit_stay"
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -59,10 +71,13 @@ class Blackjack:
 
     def features(self, states: np.ndarray, shares: np.ndarray = FULL_SHARES) -> sparse.csr_array:
         """One row per state, given each rank's share of the unseen cards."""
-        one_hot = sparse.csr_array(
-            (np.ones(len(states)), states.astype(np.int32), np.arange(len(states) + 1, dtype="i4")),
-            shape=(len(states), N_STATES),
-        )
+        if self.variant == "history":
+            bins = np.digitize(shares / FULL_SHARES, HISTORY_EDGES)
+            codes = [*np.divmod(states, 10), np.broadcast_to(bins, (len(states), 10))]
+            return _indicators(
+                np.column_stack(codes), [len(PLAYER_HANDS), 10, *[HISTORY_BINS] * 10]
+            )
+        one_hot = _indicators(states[:, None], [N_STATES])
         if not self.counts_cards:
             return one_hot
         # The middle bin has no indicator, or each rank's would sum to 1 and be collinear.

@@ -11,7 +11,7 @@ from itertools import product
 import numpy as np
 
 STAY, HIT, DOUBLE = range(3)
-VARIANTS = {"hit_stay": 2, "double": 3}  # the number of actions
+VARIANTS = {"hit_stay": 2, "double": 3, "history": 3}  # the number of actions
 
 DECK = np.array([4] * 9 + [16])
 FULL_SHARES = DECK / DECK.sum()

@@ -8,7 +8,11 @@ from matplotlib.figure import Figure
 
 from sfqi.replication.figures.style import BLACK, curve, legend, method_style, panels
 
-TITLES = {"hit_stay": "Hit and stay", "double": "With double"}
+TITLES = {
+    "hit_stay": "Hit and stay",
+    "double": "With double",
+    "history": "With double, history features",
+}
 OPTIMAL: dict[str, Any] = {
     "label": "Optimal for an infinite deck",
     "color": BLACK,
@@ -29,7 +33,7 @@ def label_episodes(axes: Axes, episodes: pd.Series) -> None:
 
 
 def draw(table: pd.DataFrame) -> Figure:
-    figure, all_axes = panels(1, 2, height=2.6, sharey=True)
+    figure, all_axes = panels(1, len(TITLES), height=2.8, sharey=True)
     for axes, (variant, title) in zip(all_axes, TITLES.items(), strict=True):
         for method, line in table[table["variant"] == variant].groupby("method"):
             style = OPTIMAL if method == "optimal" else line_style(str(method))
@@ -37,6 +41,6 @@ def draw(table: pd.DataFrame) -> Figure:
             curve(axes, *columns, **style)
         axes.set_title(title)
         label_episodes(axes, table["episodes"])
-    all_axes[0].set_ylabel("House edge (%)")
-    legend(figure, all_axes)
+    all_axes[0].set_ylabel(r"House edge (%), oracle's $\lambda$")
+    legend(figure, all_axes, columns=3)
     return figure
