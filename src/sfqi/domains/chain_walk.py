@@ -164,7 +164,7 @@ class ChainJudge:
         edges = np.concatenate([[-np.inf], self.grid[:-1] + spacing / 2, [np.inf]])
         # arrivals[a, j, i] is P(x′ nearest to point j | point i, a); rewards[a, t, i] is E[r].
         self._arrivals = np.diff(ndtr((edges[:, None] - means) / STEP_DEVIATION), axis=1)
-        self._arrivals[self._arrivals < 1e-30] = 0
+        self._arrivals[self._arrivals < 1e-17] = 0
         distances = sample.goals[:, None] - means
         self._rewards = ndtr((distances + GOAL_RADIUS) / STEP_DEVIATION)
         self._rewards -= ndtr((distances - GOAL_RADIUS) / STEP_DEVIATION)

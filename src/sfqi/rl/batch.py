@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property, reduce
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +18,7 @@ Designs = list[list[Matrix]]
 Targets = list[list[Array]]
 # For each task, the chance of each action in each row's next state: n × actions.
 Policy = Sequence[Array]
+SMALL_TASK = 20_000  # rows × features
 
 
 class Batch:
@@ -82,38 +84,81 @@ class Batch:
             policy.append(actions[:, None] == np.arange(self.n_actions))
         return policy
 
-    def next_values(
-        self, q: QFunction, clip: bool = False, policy: Policy | None = None
-    ) -> list[Array]:
-        """max_a′ Q(x′, a′), or its mean under `policy`.
+    def next_values(self, q: QFunction, policy: Policy | None = None) -> list[Array]:
+        """For each task, max_a′ Q(x′, a′) or its mean under `policy`, unclipped.
 
         It is 0 at the end, and where no allowed action is known.
         """
-        values = []
-        for index, task in enumerate(self.tasks):
-            options = q.values(index, task.next_features, task.next_allowed)
-            if policy is None:
-                options = reduce(np.maximum, options.T)
-            options = np.where(options == -np.inf, 0.0, options)
-            if clip and self.clips:
-                low, high = self.bounds[index]
-                options = np.minimum(np.maximum(options, low), high)
-            backed_up = options if policy is None else (policy[index] * options).sum(axis=1)
-            values.append(np.where(task.terminal, 0.0, backed_up))
-        return values
+        ends = np.cumsum([len(task) for task in self.tasks])
+        return np.split(self._backup(q, False, policy), ends[:-1])
 
     def bellman_targets(
         self, q: QFunction, clip: bool = True, policy: Policy | None = None
     ) -> Targets:
         """r + γ × the next state's value."""
-        parts = zip(self.tasks, self.discounts, self.next_values(q, clip, policy), strict=True)
-        columns = [task.rewards + discount * values for task, discount, values in parts]
-        return [[y[rows] for y, rows in zip(columns, action, strict=True)] for action in self.rows]
+        rows = self._all_rows
+        targets = rows.rewards + rows.discounts * self._backup(q, clip and self.clips, policy)
+        return self.unflatten(targets[rows.by_action])
 
     def unflatten(self, targets: Array) -> Targets:
-        lengths = [len(rows) for action in self.rows for rows in action]
-        pieces = iter(np.split(targets, np.cumsum(lengths)))
-        return [[next(pieces) for _ in action] for action in self.rows]
+        return [[targets[piece] for piece in action] for action in self._all_rows.pieces]
+
+    def _backup(self, q: QFunction, clip: bool, policy: Policy | None) -> Array:
+        options = self._next_q(q).T
+        if policy is None:
+            options = reduce(np.maximum, options)
+        options = np.where(options == -np.inf, 0.0, options)
+        if clip:
+            low, high = self._all_rows.bounds
+            options = np.minimum(np.maximum(options, low), high)
+        if policy is not None:
+            options = (np.concatenate(policy).T * options).sum(axis=0)
+        return np.where(self._all_rows.terminal, 0.0, options)
+
+    def _next_q(self, q: QFunction) -> Array:
+        if type(q) is LinearQ and (stack := self._next_stack) is not None:
+            return q.stacked_values(stack).reshape(-1, self.n_actions)
+        tasks = enumerate(self.tasks)
+        return np.concatenate(
+            [q.values(t, each.next_features, each.next_allowed) for t, each in tasks]
+        )
+
+    @cached_property
+    def _next_stack(self) -> Array | None:
+        """T × n × d, where the tasks are so small that a call for each would cost the most."""
+        n_rows = len(self.tasks[0])
+        alike = all(
+            len(task) == n_rows and task.next_allowed is None and not is_sparse(task.next_features)
+            for task in self.tasks
+        )
+        if not alike or n_rows * self.n_features > SMALL_TASK:
+            return None
+        return np.stack([task.next_features for task in self.tasks])
+
+    @cached_property
+    def _all_rows(self) -> "_AllRows":
+        lengths = [len(task) for task in self.tasks]
+        starts = np.cumsum([0, *lengths[:-1]])
+        ends = iter(np.cumsum([len(rows) for action in self.rows for rows in action]).tolist())
+        return _AllRows(
+            np.concatenate([task.rewards for task in self.tasks]),
+            np.concatenate([task.terminal for task in self.tasks]),
+            self.discounts.repeat(lengths),
+            self.bounds.T.repeat(lengths, axis=1),
+            flatten([list(map(np.add, action, starts)) for action in self.rows]),
+            [[slice((end := next(ends)) - len(rows), end) for rows in each] for each in self.rows],
+        )
+
+
+class _AllRows(NamedTuple):
+    """The tasks' rows end to end. `by_action` reorders them, and `pieces` cut that into targets."""
+
+    rewards: Array
+    terminal: Array
+    discounts: Array
+    bounds: Array
+    by_action: Array
+    pieces: list[list[slice]]
 
 
 def flatten(targets: Targets) -> Array:

@@ -134,7 +134,7 @@ def _has_escaped(batch: Batch, q: QFunction, status: Status, policy: Policy | No
     """Whether the values may have left their bounds, so that only the clipping holds them."""
     if status == "converged" and not batch.clips:
         return False
-    for values, (low, high) in zip(batch.next_values(q, False, policy), batch.bounds, strict=True):
+    for values, (low, high) in zip(batch.next_values(q, policy), batch.bounds, strict=True):
         if np.isfinite(high - low):
             if max(values.max() - max(high, 0), min(low, 0) - values.min()) > 0.02 * (high - low):
                 return True

@@ -78,3 +78,11 @@ class LinearQ(QFunction):
             values = features.take(self.support, axis=1) @ self.coefficients[:, :, task].T
         values += np.where(self.known[:, task], self.biases[:, task], -np.inf)
         return masked(values, allowed)
+
+    def stacked_values(self, features: Array) -> Array:
+        """`values` of all tasks at once: from T × n × d to T × n × actions."""
+        if 8 * len(self.support) > self.n_features:
+            values = features @ np.ascontiguousarray(self.weights.T)
+        else:
+            values = features.take(self.support, axis=2) @ np.ascontiguousarray(self.coefficients.T)
+        return values + np.where(self.known, self.biases, -np.inf).T[:, None]

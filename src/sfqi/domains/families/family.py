@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -128,9 +127,6 @@ class Family(ABC):
     def values(self, policy: Policy, n_tasks: int, effort: int = 1) -> Array:
         """Each task's discounted value. As in a log, the time limit is no end."""
         return self.mean_totals(policy, n_tasks, self.discount ** np.arange(self.horizon), effort)
-
-    def worth(self, policy: Policy, n_tasks: int) -> Any:  # for callers that have not moved yet
-        return SimpleNamespace(values=self.values(policy, n_tasks))
 
     def mean_totals(self, policy: Policy, n_tasks: int, weights: Array, effort: int = 1) -> Array:
         """The weighted sum of each step's reward, over `effort` times 100 to 4,000 rollouts a task.
