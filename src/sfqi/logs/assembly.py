@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow
 
 from sfqi.logs.actions import action_labels, action_mask, find_grids, stray_masks
 from sfqi.logs.columns import Columns, matches
@@ -35,11 +36,14 @@ def concatenated(parts: list[Rows], notes: list[str]) -> Rows:
         keys = dict.fromkeys(key for arrays, _ in tables for key in arrays)
         return {key: np.concatenate([each.pop(key, ones) for each, ones in tables]) for key in keys}
 
-    episodes = ranks = None
+    offsets = np.cumsum([0, *(part.places.max() + 1 for part in parts[:-1])])
+
+    def numbered(arrays: list[np.ndarray]) -> np.ndarray:
+        return np.concatenate([each + offset for each, offset in zip(arrays, offsets, strict=True)])
+
+    episodes = None
     if any(part.episodes is not None for part in parts):
-        numbers = [np.arange(len(p.tasks)) if p.episodes is None else p.episodes for p in parts]
-        episodes = np.cumsum(np.concatenate([np.diff(n, prepend=-1) != 0 for n in numbers]))
-        ranks = whole("ranks")
+        episodes = numbered([p.places if p.episodes is None else p.episodes for p in parts])
     if len({part.propensities is None for part in parts}) > 1:
         notes.append("only some of the tables have propensities, so none are used")
     return replace(
@@ -47,7 +51,8 @@ def concatenated(parts: list[Rows], notes: list[str]) -> Rows:
         actions=[np.concatenate(each) for each in zip(*(p.actions for p in parts), strict=True)],
         variables=parts[-1].variables,
         episodes=episodes,
-        ranks=ranks,
+        places=numbered([part.places for part in parts]),
+        ranks=whole("ranks"),
         **{name: whole(name) for name in ("tasks", "rewards", "terminal", "steps", "propensities")},
         **{name: keyed(name) for name in ("states", "next_states", "allowed", "next_allowed")},  # type: ignore[arg-type]
     )
@@ -133,7 +138,7 @@ def by_task(
         raise LogError("the logs: every feature column is empty")
     tasks, actions = in_order(task_names), actions or in_order(action_names)
     codes = positions(rows.tasks, tasks)
-    order = np.argsort(codes, kind="stable")
+    order = np.lexsort((rows.places, codes))
     columns: dict[str, Any] = {
         "actions": positions(labels, actions),
         "rewards": rows.rewards,
@@ -160,6 +165,7 @@ def by_task(
     for name, states in (("features", rows.states), ("next_features", rows.next_states)):
         columns[name] = encoder.features(states, order)
         states.clear()
+        pyarrow.default_memory_pool().release_unused()
     transitions, start = [], 0
     for end in np.cumsum(np.bincount(codes)):
         own = {name: column[start:end] for name, column in columns.items()}

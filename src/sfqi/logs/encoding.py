@@ -22,7 +22,7 @@ FEWEST_ROWS = 3
 FEW_LEVELS = 10
 MEDIAN_OF = 50_000
 # Columns are gathered this many at a time, since a row-major matrix is slow to fill one by one.
-BLOCK = 8
+BLOCK = 4
 
 States = Mapping[str, np.ndarray]
 

@@ -16,7 +16,7 @@ from sfqi.logs.columns import ROLES, Columns, folded
 from sfqi.logs.errors import LogError, quoted
 from sfqi.logs.frames import frame_of_arrays, frame_of_arrow
 from sfqi.logs.labels import in_order
-from sfqi.logs.limits import check_limit, check_table_size
+from sfqi.logs.limits import LIMITS, check_limit, check_table_size
 from sfqi.logs.sheets import COMPRESSED, read_csv, read_workbook
 
 PARQUET = (".parquet", ".pq")
@@ -105,10 +105,12 @@ def _read_parquet(path: Path, columns: Columns) -> pd.DataFrame:
         table = pyarrow.dataset.dataset(
             in_order(map(str, found)),
             schema=pyarrow.schema([*stored, *partition], stored.metadata),
+            # Reading ahead would hold the whole file beside the table.
+            format=pyarrow.dataset.ParquetFileFormat(pre_buffer=False),
             partitioning=pyarrow.dataset.partitioning(partition, flavor="hive"),
             partition_base_dir=str(path),
-        ).to_table(use_threads=False, batch_size=1 << 23)
-        frame = frame_of_arrow(table, str(path), columns)
+        ).to_table(use_threads=False, batch_size=LIMITS["rows"])
+        frame = frame_of_arrow(table, str(path), columns, consume=True)
     except pyarrow.ArrowException as error:
         raise LogError(f"{path}: not a readable Parquet file ({quoted(error)})") from None
     del table

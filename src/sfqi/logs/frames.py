@@ -36,12 +36,15 @@ def frame_of_arrays(arrays: Mapping[Any, Any], source: str, columns: Columns) ->
     return pd.DataFrame({name: v if v.ndim else v.item() for name, v in vectors.items()})
 
 
-def frame_of_arrow(table: pyarrow.Table, source: str, columns: Columns) -> pd.DataFrame:
-    """The fields of a struct `x` become the columns x.a, x.b and so on."""
+def frame_of_arrow(
+    table: pyarrow.Table, source: str, columns: Columns, consume: bool = False
+) -> pd.DataFrame:
+    """A struct `x` gives the columns x.a, x.b and so on. consume: free the table on the way."""
     check_table_size(source, *table.shape)
     while any(map(pyarrow.types.is_struct, table.schema.types)):
         table = table.flatten()
-    return spread_lists(with_named_index(table.to_pandas(split_blocks=True)), source, columns)
+    frame = table.to_pandas(split_blocks=True, self_destruct=consume)
+    return spread_lists(with_named_index(frame), source, columns)
 
 
 def spread_lists(frame: pd.DataFrame, source: str, columns: Columns) -> pd.DataFrame:

@@ -20,11 +20,13 @@ from sfqi.logs.variables import Variable, find_variables, is_missing
 class Rows:
     """One table's transitions, of any number of tasks, as the user wrote them.
 
-    `actions` has the labels of each part of the action. States are keyed by variable, and masks
-    by action. `steps` are the table's own, and `ranks` the places of rows in their episodes.
+    `places` sort them by episode and time. `actions` has the labels of each part of the action.
+    States are keyed by variable, and masks by action.
+    `steps` are the table's own, and `ranks` the places of rows in their episodes.
     `held` are the columns with no next value where no episodes could show that they keep theirs.
     """
 
+    places: np.ndarray
     tasks: np.ndarray
     actions: list[np.ndarray]
     rewards: np.ndarray
@@ -82,10 +84,11 @@ def read_rows(
     propensities = read_propensities(table, layout, links.action, actions[0][links.action], notes)
     episodes, ranks = timeline.episodes[links.places], timeline.ranks[links.places]
     if alone and not layout.episodes:
-        episodes, ranks = np.arange(len(ranks)), np.zeros_like(ranks)
+        episodes, ranks = links.places, np.zeros_like(ranks)
     told = timeline.marked or joined or alone
     held = [name for name, twin in layout.twins.items() if not twin]
     return Rows(
+        links.places,
         tasks[links.state],
         [part[links.action] for part in actions],
         links.rewards,
@@ -155,6 +158,8 @@ def _whole_rows(
         notes += suspicions.outcomes(table, timeline, terminal)
     if alone and not layout.has_next:
         suspicions.check_arrival(table, layout, timeline, None)
+    # In the table's own order, the columns need no copy until they are encoded.
+    places = places[np.argsort(order[places], kind="stable")]
     rows = order[places]
     following = np.where(timeline.continues, np.roll(order, -1), order)[places]
     rewards = _rewards(table, timeline, rows)
@@ -263,7 +268,6 @@ def _states(
     """Each variable's values in the states and in the next states."""
     states, next_states = {}, {}
     going = _among(table, links.state[~links.terminal])
-    # Most tables are in order already, and are spared a copy.
     in_place = np.array_equal(links.state, np.arange(len(table)))
     rows = slice(None) if in_place else links.state
     for variable in variables:

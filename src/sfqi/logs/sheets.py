@@ -175,6 +175,8 @@ def _holds_labels(name: str, columns: Columns) -> bool:
 
 
 def _without_blank_rows(frame: pd.DataFrame) -> pd.DataFrame:
+    if frame.empty or frame.iloc[:, 0].notna().all():
+        return frame
     blank = frame.isna().all(axis=1)
     return frame[~blank] if blank.any() else frame
 

@@ -167,18 +167,18 @@ class Table:
 
         The other rows may hold anything.
         """
-        column = self.column(name)
+        column, missing = self.column(name), None
         if column.dtype.kind in "fiub":
             values = column.to_numpy(dtype=float, na_value=np.nan)
-            missing = np.isnan(values)
         elif column.dtype.kind == "m":
             values = column.dt.total_seconds().to_numpy(dtype=float, na_value=np.nan)
-            missing = np.isnan(values)
         else:
             values, missing = self._parsed(name)
+        if values.min() > -LARGEST and values.max() < LARGEST:
+            return values
         bad = ~(np.abs(values) < LARGEST) & needed
         if may_be_missing:
-            bad &= ~missing
+            bad &= ~(np.isnan(values) if missing is None else missing)
         if bad.any():
             row = int(bad.argmax())
             raise self.error(row, name, self._not_a_number(name, column.iloc[row]))
