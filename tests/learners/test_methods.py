@@ -143,3 +143,9 @@ def test_the_judges_score_any_q_function_as_they_do_a_linear_one(domain):
     q = sfqi.learn(problem.tasks, "ridge", 1, discount=problem.discount, clip=problem.clip).q
     assert problem.regret(q) > 0.05
     assert problem.regret(Disguised(q)) == pytest.approx(problem.regret(q), abs=0.02)
+
+
+@pytest.mark.parametrize("method", learners())
+def test_the_sparse_trait_says_whether_a_method_drops_features(method):
+    q = sfqi.fitted_q_iteration(noisy_tasks(), method, 15, discount=0).q
+    assert (len(q.support) < 6) == learners()[method].sparse
