@@ -92,7 +92,15 @@ def test_arrow_and_polars(table):
     by_task = {task: rows.drop("task") for (task,), rows in frame.group_by("task")}
     coded = frame.with_columns(polars.col("task", "sky").cast(polars.Categorical))
     backed = arrow.to_pandas(types_mapper=pd.ArrowDtype)
-    for source in (arrow, frame, by_task, coded, backed, table.convert_dtypes()):
+    for source in (
+        arrow,
+        frame,
+        by_task,
+        coded,
+        backed,
+        table.convert_dtypes(),
+        table.to_dict("records"),
+    ):
         assert_same(read_logs(source), table)
 
 

@@ -60,6 +60,9 @@ TIMED = {
     "epoch": lambda f: f.assign(ts=1.7e9 + np.arange(60) ** 2),
     "as step": lambda f: f.assign(step=TIMES.astype(str)),
     "epoch as step": lambda f: f.assign(step=1.7e9 + np.arange(60) ** 2),
+    "in UTC": lambda f: f.assign(at=TIMES.strftime("%Y-%m-%d %H:%M:%S UTC")),
+    "elapsed as step": lambda f: f.assign(step=TIMES - TIMES[0]),
+    "periods": lambda f: f.set_axis(TIMES.to_period("h")),
     "index": lambda f: f.set_axis(TIMES),
     "beside a birth date": lambda f: f.assign(born="1970-05-01", when=TIMES),
 }
@@ -117,8 +120,13 @@ def test_an_empty_action_or_reward_stays_an_error(whole, people, name):
 def test_episodes_are_told_from_chained_states_but_not_made_up(whole):
     frame = whole.drop(columns=["episode", "step"])
     assert_same(read_logs(frame), whole)
-    [task] = read_logs(frame.sample(frac=1, random_state=0)).transitions
-    assert task.episodes is None and task.steps is None
+    noise = np.random.default_rng(0).normal(size=(2, 60))
+    [task] = read_logs(frame.assign(z=noise[0], next_z=noise[1])).transitions
+    assert task.episodes.tolist() == whole.episode.tolist()
+    for flags in ({}, {"truncated": False}):
+        log = read_logs(frame.assign(age=whole.episode, **flags).sample(frac=1, random_state=0))
+        assert log.transitions[0].episodes is None and log.transitions[0].steps is None
+        assert log.features == ["age", "x"] and "taken to keep its value" in log.notes[0]
 
 
 def test_steps_are_on_the_scale_of_the_first_logs(whole):

@@ -138,6 +138,9 @@ def test_numbers_in_dress_are_not_taken_for_categories(trial, written):
         ("Action Prob", 0.5, "propensity"),
         ("answer", [f"{k} / 7" if k % 3 == 0 else str(k) for k in range(200)], "free text"),
         ("grade", pd.Categorical(np.arange(200) % 3), "category"),
+        ("host", np.resize(["10.0.0.1", "10.0.0.2"], 200), "category"),
+        ("item_id", [{"a": 1}] * 200, "free text"),
+        ("raw", [b"a", b"\xff"] * 100, "category"),
         ("nothing", np.nan, "empty"),
         ("study", "phase 3", "the same throughout a task"),
         ("response_time", np.arange(200) % 9 / 2, "number"),
@@ -213,9 +216,21 @@ def test_a_column_that_changes_without_a_next_value_is_used_only_if_chosen(visit
     assert task.next_features[:3, 0].tolist() == [3, 2, 1]
 
 
+def test_what_tells_how_an_episode_will_go_is_no_feature(visits):
+    visits["reward"] = (visits.reward > 0) * (visits.index % 4 == 3)
+    total = visits.groupby("episode").reward.transform("sum")
+    visits = visits.assign(fate=total.map({0: "died", 1: "lived"}), episode_length=4)
+    assert {"fate": "outcome", "episode_length": "outcome"}.items() <= roles(visits).items()
+    steps = visits.drop(columns="next_x").assign(reward=visits.x.round(1))
+    steps["rtg"] = steps[::-1].groupby("episode").reward.cumsum()
+    assert roles(steps)["rtg"] == "outcome"
+
+
 def test_a_covariate_that_cannot_be_used_does_not_stop_the_fit(visits, monkeypatch):
     log = read_logs(visits.assign(fee="1,200.50"))
     assert log.features == ["x"] and "left out 'fee'" in log.notes[0]
+    twice = pd.concat([visits, visits.x.rename("n"), visits.x.rename("n")], axis=1)
+    assert read_logs(twice).features == ["x"]
     monkeypatch.setitem(limits.LIMITS, "feature values", 120)
     log = read_logs(visits.assign(age=visits.episode))
     assert log.features == ["x"] and "over the size limit" in log.notes[0]

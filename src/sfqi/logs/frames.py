@@ -52,8 +52,7 @@ def spread_lists(frame: pd.DataFrame, source: str, columns: Columns) -> pd.DataF
     parts, start, width = [], 0, frame.shape[1]
     for j in np.flatnonzero([dtype.kind == "O" for dtype in frame.dtypes]):
         cells, name = frame.iloc[:, j], frame.columns[j]
-        first = next((cell for cell in cells if pd.isna(cell) is not True), None)
-        if isinstance(first, list | tuple | np.ndarray) and not columns.ignores(name):
+        if isinstance(first_value(cells), list | tuple | np.ndarray) and not columns.ignores(name):
             vectors = [_vector(cell) for cell in cells]
             lengths = set(map(len, vectors))
             width += max(lengths) - 1
@@ -73,9 +72,13 @@ def spread_lists(frame: pd.DataFrame, source: str, columns: Columns) -> pd.DataF
     return spread
 
 
+def first_value(column: pd.Series) -> Any:
+    return next((cell for cell in column if pd.isna(cell) is not True), None)
+
+
 def with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
     """Index levels such as task and episode count as columns, and so does an index of times."""
-    if frame.index.dtype.kind == "M" and not frame.index.name:
+    if isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex) and not frame.index.name:
         frame = frame.rename_axis("timestamp")
     levels = [name for name in frame.index.names if name and name not in frame.columns]
     return frame.reset_index(levels) if levels else frame

@@ -9,6 +9,7 @@ import pandas as pd
 
 from sfqi.logs.columns import ALLOWED, ROLES, folded, matches, rename_advice, words
 from sfqi.logs.errors import LogError, listing, option, quoted
+from sfqi.logs.frames import first_value
 from sfqi.logs.labels import FLAGS, MISSING, in_order
 from sfqi.logs.table import Table
 from sfqi.logs.times import EPOCH, SERIAL_DATE, holds_times
@@ -30,12 +31,13 @@ DATE = re.compile(r"(\w+_)?date")
 CLOCK = re.compile(r"(\w+_)?(time|at|ts)(_\w+)?|t")
 POLICY = r"(action|logging|logged|behaviou?r|policy|treatment|assignment|rand\w*)(_policy)?_"
 PROPENSITY = re.compile(
-    rf"({POLICY})?(propensity|propensities|p_?score|log_?probs?)(_score)?"
+    rf"(infos?_)?({POLICY})?(propensity|propensities|p_?score|log_?probs?)(_score)?"
     rf"|{POLICY}(probs?|probability|logp)|prob_action"
 )
 ENDING = re.compile(
     r"(is_|episode_)?(dones?|absorbing|end|ended|last|final|finished|game_over|terminal|timeout)"
 )
+WHOLE_EPISODE = re.compile(r"ep(isode)?_(len|length|returns?|rewards?)|(returns?|rewards?)_to_go")
 MASK = re.compile(rf"({ALLOWED}|action_masks?_)(.+)")
 
 
@@ -77,7 +79,9 @@ def find_layout(table: Table, variables: Sequence[str] | None = None) -> Layout:
     twins = {name: twin for name, twin in twins.items() if name not in nexts}
     chosen = _chosen(table, twins) if variables is None else set(map(table.find, variables))
     for name, twin in twins.items():
-        if name not in chosen and (role := _bookkeeping_role(table, name, bool(twin))):
+        if not twin and name not in chosen and table.is_repeated(name) and any(twins.values()):
+            roles[name] = "named twice"
+        elif name not in chosen and (role := _bookkeeping_role(table, name, bool(twin))):
             roles[name] = role
     if variables is None and set(twins) <= set(roles):
         # With nothing else to go by, a state_id is the state.
@@ -177,7 +181,9 @@ def _chosen(table: Table, twins: dict[str, str | None]) -> set[str | None]:
 
 def _bookkeeping_role(table: Table, name: str, has_twin: bool) -> str | None:
     key, column = words(name), table.column(name)
-    if holds_times(column) or (TIME.fullmatch(key) and _is_numeric(column) and not has_twin):
+    if column.dtype.kind == "O" and isinstance(first_value(column), dict | set | list):
+        return "free text"
+    if holds_times(column) or (TIME.fullmatch(key) and not has_twin):
         return "time"
     if CLOCK.fullmatch(key) or TIME.fullmatch(key) or DATE.fullmatch(key):
         least = SERIAL_DATE if DATE.fullmatch(key) else EPOCH
@@ -192,6 +198,8 @@ def _bookkeeping_role(table: Table, name: str, has_twin: bool) -> str | None:
         return "identifier"
     if BARE_PERSON.fullmatch(key) and _names_people(column):
         return "identifier"
+    if WHOLE_EPISODE.fullmatch(key):
+        return "outcome"
     if ENDING.fullmatch(key) and as_flags(table, name) is not None:
         return "end flag"
     return None

@@ -42,7 +42,7 @@ def _frame(
         frame = read_file(Path(source), columns, expected)
     elif isinstance(source, pd.DataFrame):
         frame = spread_lists(with_named_index(source), name, columns)
-    elif hasattr(source, "__arrow_c_stream__") and not isinstance(source, pd.Series):
+    elif _is_arrow(source):
         frame = frame_of_arrow(pyarrow.table(source), name, columns)
     elif isinstance(source, Mapping):
         frame = frame_of_arrays(source, name, columns)
@@ -63,12 +63,21 @@ def _is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
+def _is_arrow(source: Any) -> bool:
+    """A table of Arrow's, or of a library such as polars; but not a lone column."""
+    return hasattr(source, "__arrow_c_stream__") and hasattr(source, "columns")
+
+
+def _is_record(source: Any) -> bool:
+    return isinstance(source, Mapping) and all(map(pd.api.types.is_scalar, source.values()))
+
+
 def _is_source(value: Any) -> bool:
     return (
         _is_path(value)
         or isinstance(value, pd.DataFrame | Mapping)
         or hasattr(value, "action_space")
-        or (hasattr(value, "__arrow_c_stream__") and hasattr(value, "columns"))
+        or _is_arrow(value)
     )
 
 
@@ -76,6 +85,8 @@ def _with_tasks(sources: Any, known: Sequence[str]) -> list[tuple[str, Any]]:
     """Each source with the task of its rows, for when it has no task column."""
     if isinstance(sources, Mapping) and sources and all(map(_is_source, sources.values())):
         return [(label(task), source) for task, source in sources.items()]
+    if isinstance(sources, list) and sources and all(map(_is_record, sources)):
+        sources = pd.DataFrame(sources)
     listed = isinstance(sources, list | tuple)
     sources = sources if listed else [sources]
     if not sources:

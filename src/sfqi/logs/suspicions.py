@@ -72,11 +72,11 @@ def resets(table: Table, layout: Layout, timeline: Timeline, terminal: np.ndarra
     cut = cut[tasks[order[cut]] == tasks[order[cut + 1]]]
     if not timeline.marked or not len(cut):
         return []
-    crossing = same_state(table, layout, order[cut], order[cut + 1])
+    crossing = same_state(table, layout.twins, order[cut], order[cut + 1])
     if crossing.mean() < 0.8:
         return []
     inner = order[timeline.continues][:SAMPLE]
-    chance = same_state(table, layout, inner, np.resize(order[cut + 1], len(inner))).sum()
+    chance = same_state(table, layout.twins, inner, np.resize(order[cut + 1], len(inner))).sum()
     if chance and (chance / len(inner)) ** crossing.sum() > UNLIKELY:
         return []
     return [

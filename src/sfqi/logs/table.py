@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,6 +27,7 @@ class Table:
         self.source, self.default_task, self.columns = source, default_task, columns
         self.original_names = [tidy(name) for name in frame.columns]
         self.frame = frame
+        self._series = [column for _, column in frame.items()]
         self._labels: dict[str, tuple[np.ndarray, np.ndarray]] = {}
         self._tasks: np.ndarray | None = None
         present = set(map(folded, self.original_names))
@@ -76,13 +76,12 @@ class Table:
                 f"{self.source}: no column {quoted(name)} among {listing(self.names, 10)}; "
                 f"if it has another name, use {rename_advice(new=name)}"
             )
-        if len(self._positions[found]) > 1:
+        if self.is_repeated(found):
             raise LogError(f"{self.source}: more than one column is named {quoted(found)}")
-        return self.frame.iloc[:, self._positions[found][0]]
+        return self._series[self._positions[found][0]]
 
-    def dtypes(self) -> dict[str, Any]:
-        dtypes = self.frame.dtypes.tolist()
-        return {name: dtypes[positions[0]] for name, positions in self._positions.items()}
+    def is_repeated(self, name: str) -> bool:
+        return len(self._positions[name]) > 1
 
     def original(self, name: str) -> str:
         """What the user's table calls a column, before any renaming."""
@@ -97,7 +96,7 @@ class Table:
     def _stands_out(self, row: int) -> bool:
         """Whether a row leaves empty a column that the other rows all fill."""
         empty = np.flatnonzero(self.frame.iloc[row].isna())[:20]
-        return len(self) > 3 and any(self.frame.iloc[:, j].isna().sum() == 1 for j in empty)
+        return len(self) > 3 and any(self._series[j].isna().sum() == 1 for j in empty)
 
     def labels(self, name: str, needed: np.ndarray | bool = True) -> np.ndarray:
         """Text labels; an empty cell, where one is not `needed`, gives ''."""
@@ -191,7 +190,7 @@ class Table:
         except TypeError:
             raise self.error(0, name, "expected one number in a cell, not a list") from None
         cells = pd.Series(np.asarray(distinct, dtype=object), dtype=object)
-        text = cells.astype(str).str.strip().str.lower().str.replace("−", "-")
+        text = cells.map(str).astype(str).str.strip().str.lower().str.replace("−", "-")
         missing = text.isin(MISSING).to_numpy()
         text = text.replace({"true": "1", "false": "0", "yes": "1", "no": "0"})
         if self.columns.decimal == ",":

@@ -1,5 +1,6 @@
 """The order of a table's rows in time, and where its episodes begin."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +14,10 @@ from sfqi.logs.times import EPOCH, holds_times, read_times
 
 # Whether rows follow on from each other is judged on this many of them.
 SAMPLE = 2000
+FEW_PAIRS = 10
+MOST_SINGLES = 100
+# Episodes of two steps with no flags have half of their rows follow on.
+LEAST_SHARE = 0.4
 
 
 @dataclass(frozen=True)
@@ -67,27 +72,31 @@ def find_timeline(
     gaps = np.zeros_like(same)
     if counts is not None and same.any():
         gaps = same & (strides > 1.5 * np.quantile(strides[same], 0.5, method="lower"))
-    marked = bool(layout.episodes) or counts is not None or bool(table.find("truncated"))
+    marked, has_limits = bool(layout.episodes) or counts is not None, bool(table.find("truncated"))
     if acted is not None:
-        marked = marked or restarting or bool(table.find("terminal")) or not acted.all()
+        marked |= has_limits or restarting or bool(table.find("terminal")) or not acted.all()
     elif not marked and layout.has_next:
+        # Flags mark episodes only if the rows are in order, which shuffled transitions are not.
         chained = _chained(table, layout, order, same)
-        # One unbroken run has no episodes to tell apart.
-        marked = chained is not None and bool(ended.any() or (same & ~chained).any())
-        same = same if chained is None else same & chained
+        if chained is not None and not has_limits:
+            ended, same = ended | (same & ~chained), same & chained
+        marked = chained is not None and (has_limits or bool(ended.any()))
     steps = counts[order] if counts is not None and not (counts % 1).any() else None
     return Timeline(order, np.append(same, False), np.append(gaps, False), marked, steps)
 
 
-def same_state(table: Table, layout: Layout, rows: np.ndarray, later: np.ndarray) -> np.ndarray:
+def same_state(
+    table: Table, twins: Mapping[str, str | None], rows: np.ndarray, later: np.ndarray
+) -> np.ndarray:
     """Whether the next state in each of `rows` is the state in the matching one of `later`."""
     same = np.ones(len(rows), dtype=bool)
-    for name, twin in layout.twins.items():
+    for name, twin in twins.items():
         if twin and same.any():
             present, following = table.column(name), table.column(twin)
             if present.dtype.kind in "fiub" and following.dtype.kind in "fiub":
-                a, b = (each.to_numpy(float, na_value=np.nan) for each in (following, present))
-                same &= np.isclose(a[rows], b[later], rtol=1e-6, atol=0, equal_nan=True)
+                a = following.iloc[rows].to_numpy(float, na_value=np.nan)
+                b = present.iloc[later].to_numpy(float, na_value=np.nan)
+                same &= np.isclose(a, b, rtol=1e-6, atol=0, equal_nan=True)
             else:
                 same &= table.labels(twin, False)[rows] == table.labels(name, False)[later]
     return same
@@ -103,7 +112,9 @@ def _groups(table: Table, layout: Layout, tasks: np.ndarray) -> np.ndarray:
 
 def step_counts(table: Table) -> np.ndarray | None:
     """The step column, unless it holds timestamps, whose gaps mean nothing."""
-    if not table.find("step") or holds_times(table.column("step")):
+    if not table.find("step"):
+        return None
+    if holds_times(column := table.column("step")) or column.dtype.kind == "m":
         return None
     steps = table.numbers("step")
     return steps if steps.min() < EPOCH else None
@@ -166,12 +177,20 @@ def _chained(
 ) -> np.ndarray | None:
     """Which rows lead to the state of the row after; None if no more do than in a shuffled log."""
     pairs = np.flatnonzero(same)[:SAMPLE]
-    if len(pairs):
-        rows, later = order[pairs], order[pairs + 1]
-        share = same_state(table, layout, rows, later).mean()
-        if share < 0.4:
-            return None
-        chance = same_state(table, layout, rows, np.random.default_rng(0).permutation(later)).mean()
-        if share < 1 and share - chance < 0.4 * (1 - chance):
-            return None
-    return same_state(table, layout, order[:-1], order[1:])
+    rows, later = order[pairs], order[pairs + 1]
+    shuffled = np.random.default_rng(0).permutation(later)
+    twins = {name: twin for name, twin in layout.twins.items() if twin}
+    if len(pairs) < FEW_PAIRS:
+        chained = same_state(table, twins, order[:-1], order[1:])
+        return chained if chained[pairs].all() else None
+    # Some next values may be noise that is drawn anew, so single variables are tried too.
+    singles = [{name: twins[name]} for name in list(twins)[:: 1 + len(twins) // MOST_SINGLES]]
+    for some in (twins, *singles):
+        share = same_state(table, some, rows, later).mean()
+        if share >= LEAST_SHARE:
+            chance = same_state(table, some, rows, shuffled).mean()
+            if chance < (1 if some is twins else 0.2) and share - chance > LEAST_SHARE * (
+                1 - chance
+            ):
+                return same_state(table, some, order[:-1], order[1:])
+    return None

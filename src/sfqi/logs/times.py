@@ -23,6 +23,8 @@ SERIAL_DATE = 1e4
 
 
 def holds_times(column: pd.Series) -> bool:
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return True
     if column.dtype.kind in "fiubMm":
         return column.dtype.kind == "M"
     cells = [str(cell).strip() for cell in column.dropna().iloc[:100]]
@@ -52,10 +54,11 @@ def read_times(table: Table, name: str, groups: np.ndarray) -> np.ndarray:
 
 def _readings(column: pd.Series) -> list[pd.Series]:
     """ISO dates have one reading; others are read with the month first and with the day first."""
-    if column.dtype.kind == "M":
+    if column.dtype.kind == "M" or isinstance(column.dtype, pd.PeriodDtype):
         return [column]
     text = column.astype(str).str.strip()
     if text.str.match(r"\d{4}\D").any():
+        text = text.str.removesuffix(" UTC")
         return [pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # pandas says which format it inferred

@@ -9,18 +9,21 @@ import pandas as pd
 
 from sfqi.logs.columns import matches, words
 from sfqi.logs.errors import LogError, listing, option, quoted
-from sfqi.logs.labels import MISSING, NUMBER, in_order
+from sfqi.logs.labels import MISSING, NUMBER, in_order, label
 from sfqi.logs.layout import CLOCK, IDENTIFIER, Layout
 from sfqi.logs.limits import check_limit
 from sfqi.logs.table import Table
 from sfqi.logs.timeline import Timeline
 
 # Text that is meant as a number, though it may need mending: 1,5 or $1,200.50 or 12%.
-MEANT_AS_NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?[-+−]?[\d.,][\d.,'’\s]*(e[-+]?\d+)?[)%$€£-]?")
+MEANT_AS_NUMBER = re.compile(
+    r"[-+−(]?[$€£¥]? ?[-+−]?(\d{1,3}([.,'’\s]\d{3})+([.,]\d+)?|\d*[.,]?\d+)(e[-+]?\d+)? ?[)%$€£-]?"
+)
 WITH_UNIT = re.compile(r"[-+]?\d[\d.,]* ?([^\d\s.,+-]{1,6})")
 SAMPLE = 5000
 # With fewer rows, a column can count them or mirror another by chance.
 ENOUGH_ROWS = 30
+ENOUGH_EPISODES = 10
 MANY_VALUES = 20
 
 
@@ -104,7 +107,9 @@ def kind_of(table: Table, name: str) -> Literal["number", "category"]:
         is_code = IDENTIFIER.fullmatch(words(name)) and not matches(name, table.columns.features)
         return "category" if is_code and column.nunique() <= 100 else "number"
     filled = column.dropna()
-    cells = filled.iloc[:: 1 + len(filled) // SAMPLE].astype(str).str.strip().str.lower()
+    cells = (
+        filled.iloc[:: 1 + len(filled) // SAMPLE].astype(object).map(label).astype(str).str.lower()
+    )
     counts = cells[~cells.isin(MISSING)].value_counts()
     numeric = [
         text in ("true", "false") or bool(NUMBER.fullmatch(text) or MEANT_AS_NUMBER.fullmatch(text))
@@ -127,8 +132,6 @@ def _other_role(
     name, is_text = variable.name, variable.kind == "category"
     if layout.twins[name] and not is_text:
         return None
-    if is_text and table.column(name).iloc[:SAMPLE].map(_is_nested).any():
-        return "free text"
     values = variable.read(table, name)[timeline.order]
     if is_text and (role := _text_role(values, timeline, bool(layout.twins[name]))):
         return role
@@ -142,16 +145,14 @@ def _other_role(
         # A clock that starts anew in each episode tells the stage, which is part of the state.
         if ticks and (np.diff(values)[continues] > 0).all() and len(set(values)) > len(values) / 2:
             return "time"
+    if len(layout.twins) > 1 and not alone and _foretells(table, values, timeline):
+        return "outcome"
     if layout.has_next and timeline.marked and _changes(values, timeline):
         return "changing"
     for role in ("action", "reward") if alone or layout.has_next else ("action",):
         if len(layout.twins) > 1 and table.find(role) and _mirrors(table, name, role, is_text):
             return f"copy of the {role}"
     return None
-
-
-def _is_nested(cell: object) -> bool:
-    return isinstance(cell, dict | list | set | np.ndarray)
 
 
 def _text_role(values: np.ndarray, timeline: Timeline, has_twin: bool) -> str | None:
@@ -161,11 +162,8 @@ def _text_role(values: np.ndarray, timeline: Timeline, has_twin: bool) -> str | 
     length = np.mean([len(text.split()) for text in texts]) if len(texts) else 0
     role = "free text" if length > 1.5 else "identifier"
     rare, fewest = (counts == 1).sum(), 2 if role == "free text" else 5
-    if (
-        not has_twin
-        and rare > counts.sum() / 2
-        and (rare == len(counts) >= fewest or rare > MANY_VALUES)
-    ):
+    never_repeats = rare == len(counts) >= fewest and not has_twin
+    if never_repeats or rare > max(MANY_VALUES, counts.sum() / 2):
         return role
     if len(counts) > MANY_VALUES and length > 5:
         return "free text"
@@ -188,6 +186,27 @@ def _changes(values: np.ndarray, timeline: Timeline) -> bool:
     return bool(((values[1:] != values[:-1]) & (episodes[1:] == episodes[:-1])).any())
 
 
+def _foretells(table: Table, values: np.ndarray, timeline: Timeline) -> bool:
+    """Whether a column holds what an episode will have paid in all, or from this row on."""
+    ends = np.flatnonzero(~timeline.continues)
+    ends = ends[: max(ENOUGH_EPISODES, np.searchsorted(ends, SAMPLE))]
+    if len(ends) < ENOUGH_EPISODES or ends[-1] < len(ends):
+        return False
+    first = slice(ends[-1] + 1)
+    rewards = np.nan_to_num(table.numbers("reward", needed=False)[timeline.order[first]])
+    values, episodes = values[first], timeline.episodes[first]
+    totals = np.bincount(episodes, rewards)[episodes]
+    (codes, outcomes), own = pd.factorize(totals), pd.factorize(values)[0]
+    if 1 < len(outcomes) <= len(ends) / 5 and (codes == own).all():
+        return True
+    to_go = np.cumsum(rewards)[ends][episodes] - np.cumsum(rewards) + rewards
+    return (
+        values.dtype != object
+        and len(outcomes) > 1
+        and any(np.allclose(values, each, atol=1e-3 * np.ptp(each)) for each in (totals, to_go))
+    )
+
+
 def _mirrors(table: Table, name: str, role: str, is_text: bool) -> bool:
     """Whether a column says what the action or the reward was, in the same or in other words."""
     if len(table) < ENOUGH_ROWS:
@@ -205,11 +224,12 @@ def _mirrors(table: Table, name: str, role: str, is_text: bool) -> bool:
 def check_width(table: Table, layout: Layout, n_rows: int) -> None:
     """Refuse too many features before each of them is looked at."""
     chosen = table.columns.features
-    numeric = {name for name, dtype in table.dtypes().items() if dtype.kind in "fiub"}
-    width = sum(
-        matches(name, chosen) if chosen else bool(twin if layout.has_next else name in numeric)
-        for name, twin in layout.twins.items()
-    )
+    if chosen:
+        width = sum(matches(name, chosen) for name in layout.twins)
+    elif layout.has_next:
+        width = sum(map(bool, layout.twins.values()))
+    else:
+        width = sum(table.column(name).dtype.kind in "fiub" for name in layout.twins)
     check_limit(table.source, "features", width)
     check_limit(table.source, "feature values", n_rows * width)
 
@@ -227,6 +247,8 @@ def _notes(table: Table, layout: Layout, roles: dict[str, str]) -> list[str]:
     features = option("Columns.features")
     reasons = {
         "free text": "free text",
+        "named twice": "two columns have this name",
+        "outcome": f"it tells how the episode will go; {features} can choose it",
         "changing": f"it changes within episodes and has no next value; {features} can choose it",
         "copy of the action": f"it repeats the action; {features} can choose it",
         "copy of the reward": f"it repeats the reward; {features} can choose it",
@@ -234,7 +256,7 @@ def _notes(table: Table, layout: Layout, roles: dict[str, str]) -> list[str]:
     notes = [
         f"left out {listing(names)} ({reason})"
         for kind, reason in reasons.items()
-        if (names := [name for name, role in roles.items() if role == kind])
+        if (names := [name for name, role in (layout.roles | roles).items() if role == kind])
     ]
     codes = [
         name
