@@ -1,8 +1,9 @@
 """What a step from states to features must provide."""
 
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 
+@runtime_checkable
 class Encoder(Protocol):
     """A map that is learned from logs and kept in the model file, so a dataclass of plain values.
 

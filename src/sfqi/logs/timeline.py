@@ -187,10 +187,14 @@ def _chained(
     singles = [{name: twins[name]} for name in list(twins)[:: 1 + len(twins) // MOST_SINGLES]]
     for some in (twins, *singles):
         share = same_state(table, some, rows, later).mean()
-        if share >= LEAST_SHARE:
-            chance = same_state(table, some, rows, shuffled).mean()
-            if chance < (1 if some is twins else 0.2) and share - chance > LEAST_SHARE * (
-                1 - chance
-            ):
-                return same_state(table, some, order[:-1], order[1:])
+        if share < LEAST_SHARE:
+            continue
+        chance = same_state(table, some, rows, shuffled).mean()
+        follows = share - chance > LEAST_SHARE * (1 - chance)
+        if some is not twins:
+            follows &= chance < 0.2
+        elif chance == 1:
+            follows = bool(table.find("truncated"))  # a state that never changes tells nothing
+        if follows:
+            return same_state(table, some, order[:-1], order[1:])
     return None
