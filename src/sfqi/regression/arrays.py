@@ -121,6 +121,19 @@ def as_vectors(vectors: Sequence[ArrayLike], lengths: Sequence[int], name: str) 
     return arrays
 
 
+def as_targets(targets: Sequence[ArrayLike], lengths: list[int]) -> Array:
+    """Return all tasks' targets as one vector."""
+    vectors: Any = targets
+    if [y.shape if type(y) is np.ndarray else () for y in vectors] == [(n,) for n in lengths]:
+        # FQI's targets pass this, which costs a tenth of a check of each task.
+        joined = np.concatenate(vectors)
+        if joined.dtype == float and SMALLEST**2 < np.vdot(joined, joined) < LARGEST**2:
+            return joined
+    vectors = as_vectors(targets, lengths, "targets")
+    check_not_tiny(vectors, "targets")
+    return np.concatenate(vectors)
+
+
 def as_feature_indices(features: ArrayLike | None, n_features: int, name: str) -> Array:
     """Return sorted indices from indices or a boolean mask."""
     if features is None:

@@ -193,11 +193,11 @@ class Regression:
         return replace(zero, certificate=certificate)
 
     def _loss(self, targets: Sequence[ArrayLike]) -> tuple[Loss, list[Array]]:
-        vectors = arrays.as_vectors(targets, self._design.lengths, "targets")
-        arrays.check_not_tiny(vectors, "targets")
+        joined = arrays.as_targets(targets, self._design.lengths)
         if not self._reductions:
-            return Loss(self._design, np.concatenate(vectors)), []
-        pairs = [task.reduce(y) for task, y in zip(self._reductions, vectors, strict=True)]
+            return Loss(self._design, joined), []
+        tasks = zip(self._reductions, self._design.rows, strict=True)
+        pairs = [task.reduce(joined[rows]) for task, rows in tasks]
         return Loss(self._design, np.concatenate([y for y, _ in pairs])), [c for _, c in pairs]
 
     def _solution(self, fit: Fit, coordinates: list[Array], lam: float, tol: float) -> Solution:

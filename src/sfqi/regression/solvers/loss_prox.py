@@ -83,7 +83,7 @@ class LossProx:
             squares.append(values)
         self.rotated = design_of(blocks)
         self.squares = np.concatenate(squares)
-        self.step, self.is_dense = np.nan, design.is_dense
+        self.step, self.is_dense = np.nan, design.is_dense or self.rotated.is_dense
 
     @cached_property
     def singles(self) -> SingleStacks:

@@ -12,7 +12,7 @@ from sfqi.regression.solvers.splitting_step import splitting_step
 
 # The multiple of u − x that an iteration adds. It speeds up the slow modes and sets the fast ones
 # swinging, so a burst starts with a multiple of 1, which stills those.
-RELAXATION = 1.95
+RELAXATION = 1.9
 # The least ‖u − x‖ / ‖x‖ that single precision resolves.
 SINGLE_ROUNDING = 2e-6
 # The compiled iterations pay up to this many tasks or features, whichever are fewer.
@@ -33,13 +33,12 @@ class Burst:
 class RoughIterations:
     """With each norm's `rough_prox`, and in single precision while that resolves the moves."""
 
-    # They have stalled if a burst leaves more than this share of u − x.
-    stalling = 0.5
-
     def __init__(self, loss_prox: LossProx, terms: Terms) -> None:
         self.loss_prox = loss_prox
         self.proxes = [(share, norm.rough_prox()) for share, norm in terms]
         self.are_far_cheaper = loss_prox.suits_singles()
+        # They have stalled if a burst leaves more than this share of u − x.
+        self.stalling = 0.9 if self.are_far_cheaper else 0.5
 
     def run(
         self, targets: Array, mu: float, size: float, last: Burst, goal: float, count: int

@@ -105,8 +105,7 @@ class SplittingSolver:
                 self.last, self.last_targets = iterate, loss.targets
                 return self._fit(iterate.shrunk, self.iteration)
             if self.iteration >= PAUSE and (change := self._change_of_caution()) != 1:
-                self.caution, self.size = change * self.caution, change * self.size
-                copies = iterate.smooth - change * iterate.pulls
+                self.caution, copies = change * self.caution, self._retune(iterate, change)
                 anderson.restart()
 
     def _change_of_caution(self) -> float:
@@ -144,8 +143,10 @@ class SplittingSolver:
             count = min(BURST if self.iteration else FIRST_BURST, end - 1 - self.iteration)
             before, last = last, self.rough.run(targets, lam / 2, self.size, last, goal, count)
             self.iteration += last.iterations
-            if last.unrest > goal and (retuned := self._retune(last)) is not None:
-                last = replace(last, copies=retuned, unrest=np.inf)
+            if last.unrest > goal and (ratio := self._retuning(before, last)) != 1:
+                last = replace(
+                    last, copies=self._retune(last, ratio), pulls=ratio * last.pulls, unrest=np.inf
+                )
             elif last.iterations == BURST and last.unrest > self.rough.stalling * before.unrest:
                 self.has_stalled = True
                 break
@@ -162,8 +163,8 @@ class SplittingSolver:
             iterate = self._exact_step(targets, lam, copies)
             if iterate.unrest <= goal or self.iteration == end:
                 return iterate, anderson.advance(copies, iterate.moves)
-            if self.iteration % 3 == 0 and (retuned := self._retune(iterate)) is not None:
-                copies = retuned
+            if self.iteration % 3 == 0 and (ratio := self._retuning(None, iterate)) != 1:
+                copies = self._retune(iterate, ratio)
                 anderson.restart()
             else:
                 copies = anderson.advance(copies, iterate.moves)
@@ -173,18 +174,25 @@ class SplittingSolver:
         proxes = [(share, norm.prox) for share, norm in self.terms]
         return splitting_step(self.loss_prox, proxes, targets, lam / 2, self.size, copies)
 
-    def _retune(self, iterate: Iterate | Burst) -> Array | None:
-        """The copies for a better τ, if one is due.
+    def _retuning(self, before: Burst | None, now: Iterate | Burst) -> float:
+        """The factor by which τ should change. The iteration count varies severalfold with it.
 
-        The iteration count varies severalfold with τ, and is least near ‖x‖ / ‖Xᵀr‖.
+        It is least near τ = ‖x‖ / ‖Xᵀr‖, and more exactly where x and τXᵀr move equally fast.
         """
         if self.iteration <= 2**self.retunings:
-            return None
-        ratio = self.caution * length(iterate.smooth) / (length(iterate.pulls) or np.inf)
-        if ratio == 0 or 0.6 < ratio < 1.6:
-            return None
+            return 1.0
+        if before and before.iterations and self.caution == 1:
+            speeds = length(now.smooth - before.smooth), length(now.pulls - before.pulls)
+            ratio, slack = min(max(speeds[0] / (speeds[1] or np.inf), 0.25), 4) ** 0.5, 1.15
+        else:
+            ratio = self.caution * length(now.smooth) / (length(now.pulls) or np.inf)
+            slack = 1.6 if before is None or self.last is None else 4
+        return 1.0 if ratio == 0 or 1 / slack < ratio < slack else ratio
+
+    def _retune(self, now: Iterate | Burst, ratio: float) -> Array:
+        """Multiply τ by `ratio`, and return the copies that go with it."""
         self.size, self.retunings = ratio * self.size, self.retunings + 1
-        return iterate.smooth - ratio * iterate.pulls
+        return now.smooth - ratio * now.pulls
 
     def _prove(self, loss: Loss, lam: float, iterate: Iterate) -> Proof:
         point, weights = iterate.shrunk, self.loss_prox.weights(iterate.smooth)
