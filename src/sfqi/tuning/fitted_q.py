@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
@@ -18,6 +19,7 @@ from sfqi.rl.fqi import FQIResult, StopOn, run_fqi
 from sfqi.rl.iteration import iterate
 from sfqi.rl.q_function import QFunction
 from sfqi.rl.transitions import Transitions
+from sfqi.tuning.row_space import RowSpaceFQI, row_space_fqi
 from sfqi.tuning.search import Search
 
 RUN_OPTIONS = {"max_iterations", "tol", "solver_tol", "start", "callback", "policy", "stop_on"}
@@ -60,6 +62,10 @@ class FittedQ:
             learner = replace(learner, bias=bias)
         self.learner, self._fitter = learner, learner.prepare(self.batch.designs)
 
+    @cached_property
+    def _row_space(self) -> RowSpaceFQI | None:
+        return row_space_fqi(self.batch, self.learner)
+
     def run(
         self,
         lam: float | None = None,
@@ -82,9 +88,9 @@ class FittedQ:
         each iteration's number and change. The outcome is in the result's `status`: unlike
         `fitted_q_iteration`, this does not warn about it.
         """
-        return run_fqi(
-            self.batch,
-            self._fitter,
+        row_space = self._row_space if start is None else None
+        run = row_space.run if row_space else partial(run_fqi, self.batch, self._fitter)
+        return run(
             lam,
             max_iterations=max_iterations,
             tol=tol,

@@ -31,11 +31,16 @@ class BlockNorm(Penalty):
             np.repeat(np.arange(len(groups)), sizes)[features.argsort()], np.sqrt(sizes), mix
         )
 
-    def _sums(self, values: Array) -> Array:
+    @classmethod
+    def of_features(cls, n_features: int, mix: float) -> "BlockNorm":
+        return cls(np.arange(n_features), np.ones(n_features), mix)
+
+    def sums(self, values: Array) -> Array:
+        """Over each group's features, and all tasks."""
         return np.bincount(self.labels, values.sum(axis=0), len(self.scales))
 
     def value(self, weights: Array) -> float:
-        groups = self.scales @ np.sqrt(self._sums(weights**2))
+        groups = self.scales @ np.sqrt(self.sums(weights**2))
         return float((1 - self.mix) * groups + self.mix * np.abs(weights).sum())
 
     def dual_norm(self, correlations: Array) -> float:
@@ -46,18 +51,18 @@ class BlockNorm(Penalty):
         root = float((sizes.max(axis=0) / (self.mix + slopes[self.labels])).max())
         for _ in range(100):
             excess = np.maximum(sizes - self.mix * root, 0)
-            norms = np.sqrt(self._sums(excess**2))
+            norms = np.sqrt(self.sums(excess**2))
             above = norms > slopes * root * (1 + 1e-15)
             if not above.any():
                 break
-            falls = self.mix * self._sums(excess)[above] / norms[above] + slopes[above]
+            falls = self.mix * self.sums(excess)[above] / norms[above] + slopes[above]
             root += float(((norms - slopes * root)[above] / falls).max())
         return root
 
     def prox(self, weights: Array, step: float) -> Array:
         if self.mix:
             weights = soft_threshold(weights, self.mix * step)
-        sizes = np.sqrt(self._sums(weights**2)) / self.scales
+        sizes = np.sqrt(self.sums(weights**2)) / self.scales
         return weights * shrinkage(sizes, (1 - self.mix) * step).astype(weights.dtype)[self.labels]
 
     def restricted(self, features: Array) -> "BlockNorm":

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from sfqi.regression.arrays import as_number
 from sfqi.regression.penalties.base import Penalty, Shaped
 from sfqi.regression.penalties.block_norm import BlockNorm
@@ -27,5 +25,5 @@ class SparseGroup(Shaped):
 
     def bind(self, n_features: int) -> Penalty:
         if self.groups is None:
-            return BlockNorm(np.arange(n_features), np.ones(n_features), self.mix)
+            return BlockNorm.of_features(n_features, self.mix)
         return BlockNorm.of(members(self.groups, n_features), self.mix)

@@ -13,6 +13,7 @@ from sfqi.regression.penalties import Lasso, Penalty, Ridge, SparseGroup
 from sfqi.regression.penalties.graph import LatentNorm
 from sfqi.regression.penalties.group import FeatureNorm
 from sfqi.regression.penalties.relations import Relations
+from sfqi.regression.solvers.loss_prox import LARGEST_COPY
 from sfqi.regression.solvers.related_ridge import RelatedRidgeSolver
 from sfqi.regression.solvers.ridge import RidgeSolver, SharedRidgeSolver
 from sfqi.regression.solvers.row_space import RowSpaceSolver
@@ -42,7 +43,9 @@ def fastest_solver(design: Design, penalty: Penalty, shared_mean: float | None) 
     if terms[0][1].selects_features and design.n_features > FEW_FEATURES and design.grams is None:
         return SelectingSolver(design, terms, shared_mean)
     # With more rows, a basis and the coordinates in it would take twice the design's memory.
-    if penalty.ignores_rotation and design.is_dense and 0 < 3 * design.n_rows < design.n_features:
+    excess = 1.5 if design.n_rows * design.n_features <= LARGEST_COPY else 3
+    is_wide = 0 < excess * design.n_rows < design.n_features
+    if penalty.ignores_rotation and design.is_dense and is_wide:
         return RowSpaceSolver(design, terms, shared_mean)
     return SplittingSolver(design, terms, shared_mean)
 

@@ -71,11 +71,10 @@ class CompiledTraceIterations:
         n_tasks, n_features = self.shape
         state, self.basis = np.zeros((3, n_tasks, self.rows.shape[1])), self.basis.copy()
         state[0, :, :n_features] = last.copies
-        work = np.zeros((3, len(self.basis), _padded(max(self.shape))))
+        work = np.zeros((2, len(self.basis), _padded(max(self.shape))))
+        spaces = state, self.basis, work, np.zeros((3, *self.basis.shape))
         problem = np.asarray(self.rows), self.offsets, targets, self.squares + mu / size
-        steps, unrest = relax_trace(
-            *problem, state, self.basis, work, size, RELAXATION, goal, count
-        )
+        steps, unrest = relax_trace(*problem, *spaces, size, RELAXATION, goal, count)
         state = state[:, :, :n_features]
         return Burst(state[:1], state[1], state[2:], unrest, steps)
 

@@ -1,4 +1,4 @@
-"""Splitting on a working set, for penalties that zero most features.
+"""A working set, for penalties that zero most features.
 
 It solves on the features that seem to matter, and certifies the answer on all of them.
 """
@@ -8,14 +8,20 @@ import numpy as np
 from sfqi.regression.arrays import Array
 from sfqi.regression.certificate import Certificate, Fit, Stopping, dual_value
 from sfqi.regression.design import Design, Loss, design_of
+from sfqi.regression.penalties import Lasso, Penalty
 from sfqi.regression.penalties.base import Terms, feature_norms, with_mean
+from sfqi.regression.penalties.block_norm import BlockNorm
+from sfqi.regression.penalties.group import FeatureNorm
+from sfqi.regression.solvers.few_rows.base import FewRowsSolver
 from sfqi.regression.solvers.splitting import MAX_ITERATIONS, SplittingSolver
 
 # Features whose pull is this share of the threshold are taken in before they are needed.
-NEAR = 0.85
-FEWEST_NEWCOMERS = 40
+NEAR = 0.8
+FEWEST_NEWCOMERS = 80
 # While features are missing, a solve on the set only cuts the gap to this share.
 ROUGHNESS = 0.1
+# A Newton step factors a matrix of this side.
+MOST_NEWTON_ROWS = 500
 
 
 class SelectingSolver:
@@ -31,29 +37,37 @@ class SelectingSolver:
 
     def reset(self) -> None:
         self.features = np.zeros(0, dtype=np.intp)
-        self.solver: SplittingSolver | None = None
+        self.solver: SplittingSolver | FewRowsSolver | None = None
+        self.is_changing = True  # whether the last solve needed new features
+        self.suits_newton = len(self.terms) == 1 and self.design.n_rows <= MOST_NEWTON_ROWS
 
     def solve(self, loss: Loss, lam: float, stopping: Stopping) -> Fit:
         limit, threshold = stopping.max_iterations or MAX_ITERATIONS, self.share * lam / 2
         iterations, tol, may_drop = 0, stopping.tol, True
         if self.solver is None:
             self._refill(self._lift(loss.correlations), threshold, self.features)
+        if self.is_changing:
             tol = max(tol, ROUGHNESS)
+        self.is_changing = False
         while True:
             assert self.solver is not None
             on_set = Stopping(tol, max(limit - iterations, 1))
             fit = self.solver.solve(Loss(self.subdesign, loss.targets), lam, on_set)
             iterations += fit.iterations
             certificate, correlations, is_short = self._certify(loss, lam, fit)
-            is_best = not is_short and tol == stopping.tol
+            has_failed = isinstance(self.solver, FewRowsSolver) and fit.certificate.gap > tol
+            is_best = not (is_short or has_failed) and tol == stopping.tol
             if stopping.reached(certificate) or iterations >= limit or is_best:
                 break
-            if is_short:
+            if has_failed:
+                self.solver, self.suits_newton = None, False
+            if is_short or has_failed:
+                self.is_changing = True
                 # Dropping features more than once a solve could go round in circles.
                 kept = self.features[fit.support] if may_drop else self.features
                 self._refill(correlations, threshold, kept)
             tol = max(stopping.tol, ROUGHNESS * min(certificate.gap, 1) ** 2 * is_short)
-            may_drop = False
+            may_drop &= not is_short
         weights = self._on_design(fit.weights, self.features[fit.support])
         mean = None if fit.mean is None else self._on_design(fit.mean[None], self.features)[0]
         return Fit.from_dense(weights, certificate, iterations, mean)
@@ -73,17 +87,20 @@ class SelectingSolver:
     def _certify(self, loss: Loss, lam: float, fit: Fit) -> tuple[Certificate, Array, bool]:
         """The certificate on all features, their correlations, and whether the set lacks one."""
         assert self.solver is not None
-        proof = self.solver.proof
-        weights = self._on_design(proof.weights, self.features)
-        value, correlations = loss.evaluate(weights)
-        alignment = value + float(np.vdot(correlations, weights))
-        correlations = self._lift(correlations)
+        if isinstance(self.solver, FewRowsSolver):
+            residual, pull, inside = self.solver.dual, 0.0, None
+        else:
+            proof = self.solver.proof
+            residual = loss.targets - self.subdesign.times(proof.weights)
+            pull, inside = proof.dual_norm, proof.borne_by_first
+        correlations = self._lift(self.design.correlate(residual))
         # Outside the set, the first norm bears the whole of each correlation.
         borne = correlations.copy()
-        borne[:, self.features] = proof.borne_by_first
-        pull = max(proof.dual_norm, self.norm.dual_norm(borne) / self.share)
+        if inside is not None:
+            borne[:, self.features] = inside
+        pull = max(pull, self.norm.dual_norm(borne) / self.share)
         beyond = np.delete(self.norm.prox(borne, self.share * lam / 2), self.features, axis=1)
-        dual = dual_value(value, alignment, pull, lam)
+        dual = dual_value(residual.dot(residual), residual.dot(loss.targets), pull, lam)
         return Certificate(fit.certificate.primal, dual), correlations, bool(beyond.any())
 
     def _refill(self, correlations: Array, threshold: float, kept: Array) -> None:
@@ -98,9 +115,30 @@ class SelectingSolver:
         origins = self.origins[features]
         self.subdesign = design_of([block.select(origins) for block in self.design.blocks])
         terms = [(share, norm.restricted(features)) for share, norm in self.terms]
-        solver = SplittingSolver(self.subdesign, terms, self.shared_mean)
-        if self.solver:
-            _, old, new = np.intersect1d(self.features, features, return_indices=True)
-            pulls = (correlations - beyond)[:, features]
-            solver.resume(self.solver, old, new, pulls * self.share / threshold)
+        _, old, new = np.intersect1d(self.features, features, return_indices=True)
+        solver: SplittingSolver | FewRowsSolver
+        if self.suits_newton and (blocks := _as_blocks(terms[0], len(features))):
+            solver = _newton_solver(blocks)(self.subdesign, blocks, self.shared_mean)
+            if isinstance(self.solver, FewRowsSolver):
+                solver.resume(self.solver, old, new)
+        else:
+            solver = SplittingSolver(self.subdesign, terms, self.shared_mean)
+            if isinstance(self.solver, SplittingSolver):
+                shares = (correlations - beyond)[:, features] * self.share / threshold
+                solver.resume(self.solver, old, new, shares)
         self.features, self.solver = features, solver
+
+
+def _newton_solver(norm: BlockNorm) -> type[FewRowsSolver]:
+    # These import SciPy and Numba, which are slow to load.
+    from sfqi.regression.solvers.few_rows.semismooth import SemismoothSolver
+    from sfqi.regression.solvers.few_rows.variational import VariationalSolver
+
+    return SemismoothSolver if norm.mix else VariationalSolver
+
+
+def _as_blocks(term: tuple[float, Penalty], n_features: int) -> BlockNorm | None:
+    share, norm = term
+    if type(norm) in (FeatureNorm, Lasso):
+        norm = BlockNorm.of_features(n_features, mix=float(type(norm) is Lasso))
+    return norm if share == 1 and isinstance(norm, BlockNorm) else None

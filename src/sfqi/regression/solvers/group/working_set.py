@@ -121,6 +121,9 @@ class WorkingSet:
             self.features = _widen(self.features, size)
             self.features[kept:] = VACANT
             self.weights, self.eta = _widen(self.weights, size), _widen(self.eta, size)
+        if not kept and self.is_everything:  # which spares compiling the exchange
+            self.features, self._stale = np.arange(size), np.arange(size)
+            return
         changed = _exchange(self.features, self.eta, priorities)
         self._stale = np.union1d(self._stale, changed) if len(self._stale) else changed
 

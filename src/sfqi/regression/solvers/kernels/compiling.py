@@ -52,8 +52,3 @@ def kernel(function: Function) -> Function:
 def routine(function: Function) -> Function:
     """For a function that only compiled code calls. It is cached as part of its callers."""
     return njit(**INNER)(function)
-
-
-def leaf(function: Function) -> Function:
-    """For a routine that allocates nothing. Counting references costs more than its arithmetic."""
-    return njit(**INNER | {"_nrt": False})(function)

@@ -11,7 +11,7 @@ import numpy as np
 
 from sfqi.regression.arrays import Array
 from sfqi.regression.solvers.kernels import small_matrices
-from sfqi.regression.solvers.kernels.compiling import ZERO, kernel, leaf, routine
+from sfqi.regression.solvers.kernels.compiling import ZERO, kernel, routine
 from sfqi.regression.solvers.kernels.nonnegative_qp import choose, nonnegative_step
 from sfqi.regression.solvers.kernels.simd import WIDTH, load, padded, repeat, store, total
 from sfqi.regression.solvers.kernels.zero_margin import ZERO_MARGIN
@@ -20,7 +20,7 @@ from sfqi.regression.solvers.kernels.zero_margin import ZERO_MARGIN
 SPARE = 3
 
 
-@leaf
+@routine
 def _fill_kernel(rows: Array, eta: Array, mu: float, matrix: Array) -> None:
     """The upper triangle of X diag(η) Xᵀ + μI, two rows and two columns at a time."""
     last = len(rows) - 1
@@ -43,7 +43,7 @@ def _fill_kernel(rows: Array, eta: Array, mu: float, matrix: Array) -> None:
         matrix[i, i] += mu
 
 
-@leaf
+@routine
 def _evaluate(
     columns: Array,
     offsets: Array,
@@ -72,7 +72,7 @@ def _evaluate(
     return value
 
 
-@leaf
+@routine
 def _whiten(rows: Array, scales: Array, factor: Array, reciprocals: Array, out: Array) -> None:
     """U⁻ᵀ X diag(scales), where K = UᵀU, two rows at a time."""
     for i in range(0, len(rows), 2):
@@ -116,7 +116,7 @@ def first_point(matrix: Array, offsets: Array, targets: Array, mu: float, warm: 
     return point
 
 
-@leaf
+@routine
 def _gap(squares: float, eta: Array, norms: Array) -> tuple[float, float, int]:
     """The relative gap, the largest norm and the number of active features, given ‖r‖² / μ."""
     largest, penalty, alignment, n_active = 0.0, 0.0, 0.0, 0
@@ -131,8 +131,8 @@ def _gap(squares: float, eta: Array, norms: Array) -> tuple[float, float, int]:
     return gap / (squares + penalty) if gap else 0.0, largest, n_active
 
 
-@routine
-def _direction(
+@kernel
+def newton_direction(
     hessian: Array, eta: Array, norms: Array, chosen: Array
 ) -> tuple[Array, Array, float]:
     """Where the chosen η are, where Newton's method sends them, and how fast φ falls on the way."""
@@ -201,7 +201,7 @@ def solve_variational(
         chosen = choose(eta, norms, min(max(25, n_active // 3), max(8, n_rows // 2)))
         columns, trial = small_matrices.gather(matrix, chosen), np.zeros(padded(len(chosen)))
         hessian = _hessian(columns, offsets, factors, reciprocals, slopes, chosen)
-        start, goal, slope = _direction(hessian, eta, norms, chosen)
+        start, goal, slope = newton_direction(hessian, eta, norms, chosen)
         before, length = value, 1.0
         for _ in range(40):
             for k in range(len(chosen)):

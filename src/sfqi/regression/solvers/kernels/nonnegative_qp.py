@@ -4,7 +4,7 @@ import numpy as np
 
 from sfqi.regression.arrays import Array
 from sfqi.regression.solvers.kernels import small_matrices
-from sfqi.regression.solvers.kernels.compiling import ZERO, leaf, routine
+from sfqi.regression.solvers.kernels.compiling import ZERO, routine
 from sfqi.regression.solvers.kernels.simd import padded
 
 SWEEPS = 6  # of coordinate descent, before each factorisation
@@ -41,7 +41,7 @@ def choose(sizes: Array, norms: Array, room: int) -> Array:
     return chosen[:count]
 
 
-@leaf
+@routine
 def _sweep(hessian: Array, pull: Array, point: Array) -> None:
     for j in range(len(point)):
         change = max(pull[j] * (1 / hessian[j, j]), -point[j])
@@ -69,7 +69,7 @@ def _minimise_on_face(hessian: Array, pull: Array, point: Array) -> None:
         for k in range(size):
             step[k] = left * pull[free[k]]
         small_matrices.solve(factor, reciprocals, step, size)
-        length, leaving = 1.0, -1
+        length, leaving = 1.0, ZERO - 1
         for k in range(size):
             if point[free[k]] + length * step[k] < 0:
                 length, leaving = -point[free[k]] / step[k], k

@@ -7,14 +7,14 @@ its part above the diagonal, and the reciprocals of its diagonal.
 import numpy as np
 
 from sfqi.regression.arrays import Array
-from sfqi.regression.solvers.kernels.compiling import leaf, routine
+from sfqi.regression.solvers.kernels.compiling import routine
 from sfqi.regression.solvers.kernels.simd import WIDTH, after, load, padded, repeat, store, total
 
 # A Gram matrix is summed over this many rows at a time, so that they stay in the cache.
 ROWS_AT_ONCE = 160
 
 
-@leaf
+@routine
 def dot(left: Array, right: Array, start: int, stop: int) -> float:
     """Over the lanes that cover `start` to `stop`, as in `add`."""
     sums = repeat(0.0)
@@ -23,13 +23,13 @@ def dot(left: Array, right: Array, start: int, stop: int) -> float:
     return total(sums)
 
 
-@leaf
+@routine
 def add(target: Array, scale: float, source: Array, start: int, stop: int) -> None:
     for j in range(start & -WIDTH, stop, WIDTH):
         store(target, j, load(target, j) + repeat(scale) * load(source, j))
 
 
-@leaf
+@routine
 def _add_products(target: Array, sign: float, rows: Array, i: int, size: int) -> None:
     """Add ± rows i to i + 3 of RᵀR to the same rows of `target`, from the diagonal's lanes on."""
     for j in range(i & -WIDTH, size, WIDTH):
@@ -61,7 +61,7 @@ def damped_gram(matrix: Array, size: int) -> Array:
     return gram
 
 
-@leaf
+@routine
 def factorise(factor: Array, reciprocals: Array, size: int, least_pivot: float) -> None:
     """Turn a matrix's upper triangle into its Cholesky factor. It needs three spare rows."""
     for first in range(0, size, 4):
@@ -76,7 +76,7 @@ def factorise(factor: Array, reciprocals: Array, size: int, least_pivot: float) 
                 store(row, j, after(load(row, j), i - j) * repeat(reciprocals[i]))
 
 
-@leaf
+@routine
 def solve(factor: Array, reciprocals: Array, vector: Array, size: int) -> None:
     """Overwrite v with (UᵀU)⁻¹v."""
     for i in range(size):
@@ -86,7 +86,7 @@ def solve(factor: Array, reciprocals: Array, vector: Array, size: int) -> None:
         vector[i] = (vector[i] * scale - dot(factor[i], vector, i, size)) * scale
 
 
-@leaf
+@routine
 def pin(factor: Array, reciprocals: Array, size: int, pinned: int) -> None:
     """Drop one variable by Givens rotations. It keeps its place, and `solve` gives it zero."""
     carried = factor[pinned]

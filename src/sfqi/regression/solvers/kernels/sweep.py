@@ -12,7 +12,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from sfqi.regression.arrays import Array
-from sfqi.regression.solvers.kernels.compiling import kernel, leaf
+from sfqi.regression.solvers.kernels.compiling import kernel, routine
 from sfqi.regression.solvers.kernels.simd import WIDTH, load, padded, prefetch, repeat, store, total
 
 AHEAD = 256  # numbers
@@ -52,7 +52,7 @@ def unpack(packed: Array, diagonal: Array) -> Array:
     return grams
 
 
-@leaf
+@routine
 def _block_norm(pull: Array, diagonal: Array, mu: float) -> float:
     """The root ν of ‖pull / (diagonal ν + μ)‖ = 1, or zero if there is none."""
     squares = 0.0

@@ -7,12 +7,12 @@ matrix are carried from one iteration to the next, and each improves them by a J
 import numpy as np
 
 from sfqi.regression.arrays import Array
-from sfqi.regression.solvers.kernels.compiling import ZERO, kernel, leaf
+from sfqi.regression.solvers.kernels.compiling import ZERO, kernel, routine
 from sfqi.regression.solvers.kernels.simd import WIDTH, load, repeat, store
 from sfqi.regression.solvers.kernels.small_matrices import add, dot
 
 
-@leaf
+@routine
 def _multiply(left: Array, right: Array, out: Array) -> None:
     for i in range(len(out)):
         for j in range(0, right.shape[1], WIDTH):
@@ -22,7 +22,7 @@ def _multiply(left: Array, right: Array, out: Array) -> None:
             store(out, (i, j), sums)
 
 
-@leaf
+@routine
 def _turn(matrix: Array, i: int, k: int, cosine: float, sine: float) -> None:
     for j in range(0, matrix.shape[1], WIDTH):
         upper, lower = load(matrix, (i, j)), load(matrix, (k, j))
@@ -30,7 +30,7 @@ def _turn(matrix: Array, i: int, k: int, cosine: float, sine: float) -> None:
         store(matrix, (k, j), repeat(sine) * upper + repeat(cosine) * lower)
 
 
-@leaf
+@routine
 def _sweep(turned: Array, basis: Array, squares: Array) -> None:
     """Make the rows of `turned` more orthogonal, and turn those of `basis` with them."""
     width = turned.shape[1]
@@ -49,6 +49,23 @@ def _sweep(turned: Array, basis: Array, squares: Array) -> None:
                 squares[k] += tangent * product
 
 
+@routine
+def _shrink(point: Array, basis: Array, small: Array, out: Array) -> None:
+    """Take 1 off the singular values. The rows of `basis` times PPᵀ have the lengths σ²."""
+    side, gram, turned, fourths = len(basis), small[0], small[1], small[2, 0]
+    for i in range(side):
+        for k in range(i + 1):
+            gram[i, k] = gram[k, i] = dot(point[i], point[k], ZERO, point.shape[1])
+    _multiply(basis, gram, turned)
+    _sweep(turned, basis, fourths)
+    for k in range(side):
+        kept = 1 - 1 / np.sqrt(np.sqrt(max(fourths[k], 1.0)))
+        for i in range(side):
+            turned[i, k] = kept * basis[k, i]
+    _multiply(turned, basis, gram)
+    _multiply(gram, point, out)
+
+
 @kernel
 def relax_trace(
     rows: Array,
@@ -58,6 +75,7 @@ def relax_trace(
     state: Array,
     basis: Array,
     work: Array,
+    small: Array,
     size: float,
     relaxation: float,
     goal: float,
@@ -66,11 +84,11 @@ def relax_trace(
     """Iterate `steps` times, or until ‖u − x‖ / ‖x‖ is `goal`. Returns the count and that ratio.
 
     `state` stacks z, x and x − z, each T × d and padded. `work` holds two matrices of their shape,
-    transposed if d < T, and then `basis` has d rows and not T.
+    transposed if d < T, and then `basis` has d rows and not T. `small` holds three like `basis`.
     """
-    copies, smooth, pulls, point, turned = state[0], state[1], state[2], work[0], work[1]
+    copies, smooth, pulls, point, shrunk = state[0], state[1], state[2], work[0], work[1]
     n_tasks, width, side = len(copies), copies.shape[1], len(basis)
-    is_transposed, squares = side < n_tasks, work[2, 0]
+    is_transposed = side < n_tasks
     step, unrest = 0, np.inf
     while step < steps and unrest > goal:
         step += 1
@@ -88,19 +106,11 @@ def relax_trace(
             else:
                 for j in range(width):
                     point[t, j] = (smooth[t, j] + pulls[t, j]) / size
-        _multiply(basis, point, turned)
-        _sweep(turned, basis, squares)
-        for i in range(side):
-            for j in range(point.shape[1]):
-                point[i, j] = 0.0
-        for k in range(side):
-            for i in range(side if squares[k] > 1 else 0):
-                share = size * (1 - 1 / np.sqrt(squares[k])) * basis[k, i]
-                add(point[i], share, turned[k], ZERO, point.shape[1])
+        _shrink(point, basis, small, shrunk)
         moved, length = 0.0, 1e-300
         for t in range(n_tasks):
             for j in range(side if is_transposed else width):
-                move = (point[j, t] if is_transposed else point[t, j]) - smooth[t, j]
+                move = size * (shrunk[j, t] if is_transposed else shrunk[t, j]) - smooth[t, j]
                 copies[t, j] += relaxation * move if step > 1 else move
                 moved, length = moved + move * move, length + smooth[t, j] * smooth[t, j]
         unrest = np.sqrt(moved / length)
