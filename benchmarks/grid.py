@@ -43,13 +43,12 @@ def cpu_seconds(python: Path, project: Path, *arguments: str) -> float:
     return round(used() - before, 1)
 
 
-def release_grid(release: Path, has_extra_lams: bool) -> dict:
+def release_grid(release: Path, is_current: bool) -> dict:
     paper = yaml.safe_load((release / "config/paper.yaml").read_text())
     grid = {"seeds": 1} | {section: paper[section] for section in SECTIONS}
     grid["fig_6_4"]["many_tasks"]["n_tasks"] = [100]
-    if has_extra_lams:
-        for section in (grid["fig_6_1"], grid["fig_6_4"], grid["fig_6_4"]["many_tasks"]):
-            section["extra_lams"] = []
+    if is_current:
+        grid["fig_6_4"]["many_tasks"]["narrowed_lams"] = None
     return grid
 
 

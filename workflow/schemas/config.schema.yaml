@@ -285,9 +285,6 @@ $defs:
   ManyTasks:
     additionalProperties: false
     properties:
-      extra_lams:
-        items: {exclusiveMinimum: 0, type: number}
-        type: array
       lams: {$ref: '#/$defs/LogGrid'}
       log_noise:
         items: {maximum: 9, minimum: 0, type: integer}
@@ -300,6 +297,16 @@ $defs:
       n_tasks:
         items: {minimum: 1, type: integer}
         type: array
+      narrowed_lams:
+        anyOf:
+        - additionalProperties:
+            additionalProperties:
+              items: {exclusiveMinimum: 0, type: number}
+              minItems: 1
+              type: array
+            type: object
+          type: object
+        - {type: 'null'}
     type: object
   NegativeTransfer:
     additionalProperties: false
@@ -363,6 +370,9 @@ $defs:
     additionalProperties: false
     properties:
       default_seeds: {minimum: 1, type: integer}
+      default_seeds_at:
+        additionalProperties: {minimum: 1, type: integer}
+        type: object
       extra_lams:
         items: {exclusiveMinimum: 0, type: number}
         type: array
@@ -433,6 +443,9 @@ $defs:
     additionalProperties: false
     properties:
       default_seeds: {minimum: 1, type: integer}
+      default_seeds_at:
+        additionalProperties: {minimum: 1, type: integer}
+        type: object
       extra_lams:
         items: {exclusiveMinimum: 0, type: number}
         type: array

@@ -161,6 +161,11 @@ def test_a_partial_grid_leaves_only_its_own_claims_open(judge, column, kept, und
     assert open_claims.to_dict() == dict.fromkeys(undecided, "inconclusive")
 
 
+def test_a_corner_with_few_seeds_does_not_decide_claim_5(judge):
+    claims = judge(lambda table: table[(table.get("log_noise", 0) != 10) | (table.seed < 2)])
+    assert (claims.verdict[5], claims.seeds[5]) == ("supported", 4)
+
+
 def test_a_cell_with_fewer_seeds_is_paired_on_those_seeds(judge):
     claims = judge(lambda table: table[(table.get("n_tasks", 0) != 10) | (table.seed < 3)])
     assert set(claims.verdict) == {"supported"}

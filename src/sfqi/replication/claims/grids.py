@@ -37,13 +37,17 @@ def change(values: pd.Series, setting: str) -> pd.Series:
     return difference.dropna() if len(levels(values, setting)) > 1 else difference[:0]
 
 
-def per_seed(values: pd.Series) -> pd.Series:
-    """Each seed's mean over the cells that have every seed, so that seeds are comparable."""
+def complete(values: pd.Series) -> pd.Series:
+    """The cells that have every seed."""
     values = values.dropna()
     if values.empty or values.index.nlevels == 1:
         return values
-    cells = values.unstack("seed")
-    return cells.dropna().mean()
+    return values.unstack("seed").dropna().stack()
+
+
+def per_seed(values: pd.Series) -> pd.Series:
+    """Each seed's mean over the complete cells, so that seeds are comparable."""
+    return complete(values).groupby("seed").mean()
 
 
 def exponent(values: pd.Series, setting: str) -> pd.Series:

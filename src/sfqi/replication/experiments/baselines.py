@@ -75,7 +75,7 @@ class Baselines(Settings):
     log_noise: Several[RotatedLogNoise] = [2, 6]
     """The values of k."""
     max_seeds: Count = 6
-    """Seeds on the chain walk. Blackjack has its own."""
+    """Seeds of each baseline."""
     lams: LogGrid = LogGrid(low=0.001, high=10, count=7)
     """The oracle picks each batch method's λ among these."""
     kernel_widths: LogGrid = LogGrid(low=0.1, high=10, count=3)
@@ -105,7 +105,7 @@ def rules(config: Config) -> list[Rule]:
         "baselines_blackjack",
         score_blackjack,
         "baselines/blackjack_seed{seed}.csv",
-        combinations(seed=config.seed_range(casino.max_seeds)),
+        combinations(seed=config.seed_range(min(casino.max_seeds, setup.max_seeds))),
         {"game": casino.game("hit_stay"), **casino.pick("episodes", "evaluation_hands")}
         | setup.pick("step_power", "exploration", "trace_decay"),
     )
@@ -248,7 +248,9 @@ def summarise(inputs: list[Path]) -> list[dict[str, Any]]:
         dict(zip(POINT, point, strict=True)) | tune(runs, "loss", "setting")[0]
         for point, runs in pd.concat(map(pd.read_csv, inputs[1:])).groupby(POINT)
     ]
-    fitted = pd.read_csv(inputs[0]).query("variant == 'hit_stay' and method != 'optimal'")
+    fitted = pd.read_csv(inputs[0]).query(
+        "variant == 'hit_stay' and method not in ('optimal', 'ols', 'pooled')"
+    )
     fitted = fitted.assign(
         domain="blackjack",
         size=fitted["episodes"],

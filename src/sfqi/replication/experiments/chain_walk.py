@@ -1,6 +1,7 @@
 """The chain walk (§6.2, §6.4): Figures 6.1 and 6.4, and claims 1, 2, 5 and 6."""
 
 from dataclasses import asdict
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +16,7 @@ from sfqi.regression.arrays import Array
 from sfqi.replication.claims.grids import (
     at,
     change,
+    complete,
     grid,
     largest,
     levels,
@@ -48,6 +50,7 @@ RECOVERY = ["kept_features", "true_share"]
 # A change in regret under this share of the random policy's counts as none.
 NEGLIGIBLE = 0.05
 FLAT_TASKS = 7
+LAMS = LogGrid(low=0.001, high=10, count=5)
 
 
 class Walk(Iteration):
@@ -72,19 +75,27 @@ class Walk(Iteration):
         return ChainWalk(self.step, self.discount, self.terminal_goal, self.horizon)
 
 
-class Lams(Settings):
-    lams: LogGrid = LogGrid(low=0.001, high=10, count=5)
+class Sweep(Settings):
+    """What Figures 6.1 and 6.4 have in common."""
+
+    lams: LogGrid = LAMS
     """The oracle picks λ among these."""
     extra_lams: list[Positive] = [0.0001, 0.2, 0.5, 2]
     """These refine and extend the default `lams`. A grid of your own stands alone."""
+    default_seeds: Count = 20
+    """Its seeds, unless `seeds` is set."""
+    default_seeds_at: dict[int, Count] = {}
+    """Fewer seeds at these values of k, which cost most."""
 
-    @property
-    def lam_values(self) -> list[float]:
-        extra = self.extra_lams if self.lams == type(self).model_fields["lams"].default else []
-        return sorted({*self.lams.values, *extra})
+    def lams_for(self, method: str, log_noise: int) -> list[float]:
+        return sorted({*self.lams.values, *(self.extra_lams if self.lams == LAMS else [])})
+
+    def seeds_for(self, config: Config, log_noise: int) -> range:
+        default = self.default_seeds_at.get(log_noise, self.default_seeds)
+        return config.seed_range(config.seeds or default)
 
 
-class Plain(Lams):
+class Plain(Sweep):
     """Figure 6.1: regret against the number of noise features."""
 
     key = "fig_6_1"
@@ -96,11 +107,11 @@ class Plain(Lams):
     """The values of T."""
     log_noise: Several[LogNoise] = [2, 4, 6, 8, 10, 11]
     """There are round(eᵏ) noise features for each k."""
-    default_seeds: Count = 20
-    """Its seeds, unless `seeds` is set."""
+    default_seeds_at: dict[int, Count] = {10: 8, 11: 8}
+    """Fewer seeds at these values of k, which cost most."""
 
 
-class ManyTasks(Lams):
+class ManyTasks(Settings):
     n_tasks: list[Count] = [100, 200]
     """Further values of T, which cost far more."""
     log_noise: Several[RotatedLogNoise] = [2, 4, 6, 8]
@@ -109,14 +120,37 @@ class ManyTasks(Lams):
     """Their seeds."""
     max_seeds_at: dict[int, Count] = {8: 3}
     """Fewer seeds at these values of k."""
+    lams: LogGrid = LAMS
+    """Their values of λ, if you change this or `narrowed_lams` has none."""
+    narrowed_lams: dict[int, dict[str, Several[Positive]]] | None = {
+        2: {"lasso": [0.03, 0.1, 0.3], "gl": [0.5, 1, 2], "fl": [0.5, 1.2, 3]},
+        4: {"lasso": [0.0001, 0.02, 0.1], "gl": [0.0001, 0.1, 0.5], "fl": [0.5, 1.2, 3]},
+        6: {"lasso": [0.0001, 0.02, 0.1], "gl": [0.0001, 0.1, 0.5], "fl": [0.5, 1.2, 3]},
+        8: {"lasso": [0.1], "gl": [0.1], "fl": [1]},
+    }
+    """For each k and method, the values around the best one on a pilot seed."""
+
+    def lams_for(self, method: str, log_noise: int) -> list[float]:
+        narrowed = self.narrowed_lams if self.narrowed_lams and self.lams == LAMS else {}
+        return narrowed.get(log_noise, {}).get(method, self.lams.values)
+
+    def seeds_for(self, config: Config, log_noise: int) -> range:
+        fewer = self.max_seeds_at.get(log_noise, self.max_seeds)
+        return config.seed_range(min(self.max_seeds, fewer))
 
 
-class Rotated(Lams):
+class Rotated(Sweep):
     """Figure 6.4: the same with the features rotated."""
 
     key = "fig_6_4"
     quick = Plain.quick | {"n_tasks": [10], "many_tasks": {"n_tasks": []}}
-    extended = {"many_tasks": {"max_seeds": 20, "max_seeds_at": {8: 20}}}
+    extended = {
+        "many_tasks": {
+            "max_seeds": 20,
+            "max_seeds_at": {8: 20},
+            "lams": {"low": 0.0001, "count": 11},
+        }
+    }
 
     methods: Several[Method] = ["lasso", "gl", "fl"]
     """Names of methods, or `module:Name` for your own."""
@@ -124,27 +158,26 @@ class Rotated(Lams):
     """The values of T."""
     log_noise: Several[RotatedLogNoise] = [2, 4, 6, 8]
     """The values of k."""
-    default_seeds: Count = 20
-    """Its seeds, unless `seeds` is set."""
+    default_seeds_at: dict[int, Count] = {8: 5}
+    """Fewer seeds at these values of k, which cost most."""
     many_tasks: ManyTasks = ManyTasks()
 
 
 def rules(config: Config) -> list[Rule]:
     walk, plain, rotated = config[Walk], config[Plain], config[Rotated]
-    many = rotated.many_tasks
-
-    def cells_of(figure: Plain | Rotated, sizes: Plain | Rotated | ManyTasks, **axes: Any) -> list:
-        shared = {"experiment": figure.key, "rotated": figure is rotated, "lams": sizes.lam_values}
-        return [cell | shared for cell in combinations(method=figure.methods, **axes)]
-
-    cells = []
-    for figure in (plain, rotated):
-        seeds = config.seed_range(config.seeds or figure.default_seeds)
-        cells += cells_of(figure, figure, **figure.pick("n_tasks", "log_noise"), seed=seeds)
-    further = sorted(set(many.n_tasks) - set(rotated.n_tasks))
-    for k in many.log_noise:
-        seeds = config.seed_range(min(many.max_seeds, many.max_seeds_at.get(k, many.max_seeds)))
-        cells += cells_of(rotated, many, n_tasks=further, log_noise=[k], seed=seeds)
+    further = sorted(set(rotated.many_tasks.n_tasks) - set(rotated.n_tasks))
+    grids: list[tuple[Plain | Rotated, Plain | Rotated | ManyTasks, list[int]]] = [
+        (plain, plain, plain.n_tasks),
+        (rotated, rotated, rotated.n_tasks),
+        (rotated, rotated.many_tasks, further),
+    ]
+    cells = [
+        {"experiment": figure.key, "rotated": figure is rotated, "method": method, "log_noise": k}
+        | {"lams": sizes.lams_for(method, k), **cell}
+        for figure, sizes, n_tasks in grids
+        for method, k in product(figure.methods, sizes.log_noise)
+        for cell in combinations(n_tasks=n_tasks, seed=sizes.seeds_for(config, k))
+    ]
     batches = Rule(
         "chain_batch",
         draw_batch,
@@ -306,17 +339,18 @@ def flat_then_rises(plain: pd.DataFrame) -> list[Part]:
 
 
 def tasks_offset_noise(rotated: pd.DataFrame) -> list[Part]:
-    gain = -change(regrets(rotated, "fl"), "n_tasks")
+    """The values of k that have every seed decide, so that a corner with a few cannot."""
+    gain = complete(-change(regrets(rotated, "fl"), "n_tasks"))
     return [
         mean_test(
             "lower",
-            "fall in regret from the fewest tasks to the most, at the largest k",
+            "fall in regret from the fewest tasks to the most, at the largest k with every seed",
             largest(gain, "log_noise"),
             above=0,
         ),
         mean_test(
             "flatter",
-            "fall in regret with tasks at the largest k, minus that at the smallest",
+            "fall in regret with tasks at the largest k with every seed, minus at the smallest",
             change(gain, "log_noise"),
             above=0,
         ),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from sfqi.replication.figures.fig_6_2 import plain_ticks
 from sfqi.replication.figures.style import (
@@ -74,6 +74,8 @@ def _against_rate(axes: Axes, points: pd.DataFrame) -> None:
         axes.plot(ringed["rate"], ringed["error"], "o", label=f"assumption {outcome}", **ring)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_minor_formatter(NullFormatter())
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+    axes.xaxis.set_major_formatter("{x:g}")
 
 
 def _margins(axes: Axes, points: pd.DataFrame) -> None:
