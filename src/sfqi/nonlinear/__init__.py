@@ -1,0 +1,1 @@
+"""Flexible regression on a state, an action and a task, with features that all tasks share."""
