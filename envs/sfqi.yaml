@@ -20,5 +20,5 @@ dependencies:
       - scs==3.4.0
       - tqdm==4.70.2
       - pydantic==2.14.4
-      - joblib==1.6.0
+      - typing-extensions==4.16.0
       - threadpoolctl==3.8.0

@@ -30,7 +30,7 @@ _LAZY = {
     "Domain": "domains.domain",
     "Problem": "domains.domain",
     "fit": "policies.fitting",
-    "extend": "policies.fitting",
+    "extend": "policies.extending",
     "evaluate": "policies.evaluation",
     "check": "policies.checks",
     "read_logs": "logs.log",

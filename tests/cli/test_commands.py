@@ -43,7 +43,9 @@ def test_the_example_from_logs_to_report(sfqi):
     status, out, err = sfqi("fit logs.csv --gamma 0.9 --out model.json")
     model = Model.load("model.json")
     assert (status, err) == (0, "")
-    assert f"method: {model.training.method} " in out and "picked from" in out and "helped" in out
+    assert (
+        f"method: {model.training.method} " in out and "picked from" in out and "verdict: " in out
+    )
     assert {"temperature", "sun", "price"} <= set(model.kept_features)
 
     chosen = pd.read_csv(io.StringIO(sfqi("predict model.json later.csv")[1]))
@@ -54,10 +56,10 @@ def test_the_example_from_logs_to_report(sfqi):
 
     values = pd.read_csv(io.StringIO(sfqi("evaluate model.json later.csv --csv")[1]))
     assert (values.value > values.logging_value).all() and values.doubts.isna().all()
-    assert "logging policy" in sfqi("evaluate model.json later.csv")[1]
+    assert "verdict: better" in sfqi("evaluate model.json later.csv")[1]
 
     assert "house_13" in sfqi("extend model.json new_house.csv --out more.json")[1]
-    assert sfqi("report more.json --out report.html")[0] == 0
+    assert sfqi("report more.json --out report.html --logs later.csv")[0] == 0
     assert "house_13" in Path("report.html").read_text(encoding="utf-8")
 
 
@@ -101,7 +103,8 @@ def test_a_fresh_process_predicts_what_the_api_fitted(sfqi):
         ("logs.csv --gamma 0.9 --features wind", "matches 'wind'"),
         ("logs.csv --gamma 0.9 --encoding klingon", "not a text encoding"),
         ("logs.csv --gamma 0.9 --rbf-grid 5", "needs --basis rbf"),
-        ("logs.csv --gamma 0.9 --basis rbf", "--rbf-over"),
+        ("logs.csv --gamma 0.9 --basis rbf --lam 1", "--rbf-over"),
+        ("logs.csv --gamma 0.9 --horizon 0", "--horizon must be a whole number"),
         ("logs.csv --gamma 0.9 --basis rbf --rbf-over sun,price --rbf-grid 9999", "over the limit"),
         ("logs.csv --gamma 0.9 --out logs.csv", "overwrite an input"),
         ("logs.csv --gamma 0.9 --out nowhere/model.json", "folder is missing"),

@@ -10,7 +10,8 @@ from sfqi.logs.errors import LogError, LogWarning
 from sfqi.logs.log import read_logs
 from sfqi.policies.checks import check
 from sfqi.policies.evaluation import evaluate
-from sfqi.policies.fitting import extend, fit
+from sfqi.policies.extending import extend
+from sfqi.policies.fitting import fit
 
 SETTINGS = {"discount": 0.5, "lam": 0.1, "stability": False}
 pytestmark = pytest.mark.filterwarnings("ignore:the model was fitted on these rows")
@@ -80,7 +81,7 @@ def test_a_new_task_is_indifferent_to_offsets_beside_sparse_rbfs(frame):
 def test_one_row_gives_a_value_but_no_interval_and_no_lambda():
     log = {"action": [0], "reward": [2.0], "x": [1.0], "next_x": [1.0]}
     with pytest.warns(LogWarning):
-        model = fit(log, discount=0.5)
+        model = fit(log, discount=0.5, basis="linear")
     assert any("only a guess" in warning for warning in model.training.warnings)
     [row] = evaluate(model, log).itertuples()
     assert row.value == pytest.approx(4) and np.isnan([row.low, row.high]).all()

@@ -8,7 +8,8 @@ from sfqi.features.basis import Rbf
 from sfqi.logs.errors import LogError, LogWarning
 from sfqi.policies.checks import check
 from sfqi.policies.evaluation import evaluate
-from sfqi.policies.fitting import extend, fit
+from sfqi.policies.extending import extend
+from sfqi.policies.fitting import fit
 
 pytestmark = pytest.mark.filterwarnings("ignore::sfqi.logs.errors.LogWarning")
 EXACT = {"discount": 0.9, "method": "ols", "stability": False}

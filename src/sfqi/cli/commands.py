@@ -84,8 +84,8 @@ def _extend(options: Namespace) -> None:
 
 
 def _report(options: Namespace) -> None:
-    _check_output(options.out, [options.model], ".json")
-    sfqi.write_report(Model.load(options.model), options.out)
+    _check_output(options.out, [options.model, *(options.logs or ())], ".json")
+    sfqi.write_report(Model.load(options.model), options.out, options.logs)
     print(f"wrote {options.out}")
 
 
@@ -96,7 +96,7 @@ def _call(function: Callable, options: Namespace, **more: Any) -> Any:
     return function(**{name: value for name, value in given.items() if name in parameters})
 
 
-def _basis(options: Namespace) -> Rbf | None:
+def _basis(options: Namespace) -> Rbf | str | None:
     given = {
         name.removeprefix("rbf_"): value
         for name, value in vars(options).items()
@@ -104,7 +104,7 @@ def _basis(options: Namespace) -> Rbf | None:
     }
     if given and options.basis != "rbf":
         raise LogError(f"--rbf-{next(iter(given))} needs --basis rbf")
-    return Rbf(**given) if options.basis == "rbf" else None
+    return Rbf(**given) if options.basis == "rbf" else options.basis
 
 
 def _check_output(out: str, inputs: list[str], *kept_suffixes: str) -> None:

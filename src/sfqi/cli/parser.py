@@ -51,12 +51,13 @@ def build_parser() -> Parser:
     _add_fit_options(fit)
     predict = command("predict", "print the best action and each Q, as CSV", True, False)
     predict.add_argument("states", metavar="STATES", help="a table of tasks and features")
-    evaluate = command("evaluate", "estimate each policy's value from logs", True, True)
+    evaluate = command("evaluate", "say whether each policy beats the logged behaviour", True, True)
     evaluate.add_argument("--csv", action="store_true", help="print CSV, at full precision")
     extend = command("extend", "fit new tasks in a model's representation", True, True)
     extend.add_argument("--out", required=True, metavar="MODEL2", help="the model file to write")
     report = command("report", "describe a model in one HTML page", True, False)
     report.add_argument("--out", required=True, metavar="PAGE", help="the HTML file to write")
+    report.add_argument("--logs", nargs="+", metavar="LOG", help="evaluate the policy on these too")
     for name in SCOPES:
         add_column_options(commands.choices[name], name)
     for each in (check, fit):
@@ -80,7 +81,7 @@ def _add_fit_options(parser: Parser) -> None:
         default="auto",
         type=lambda name: name if ":" in name else name.lower(),
         metavar="M",
-        help=f"auto (the default: picked from the logs), {', '.join(learners())}, or module:Name",
+        help=f"auto (the default: the best of many), {', '.join(learners())}, or module:Name",
     )
     add(
         "--lam",
@@ -107,13 +108,21 @@ def _add_fit_options(parser: Parser) -> None:
         action=argparse.BooleanOptionalAction,
         help="measure how often resamples keep each feature (default: unless the logs are large)",
     )
+    add("--horizon", type=int, metavar="H", help="episodes last H steps, and Q depends on the step")
+    add("--jobs", type=int, default=1, metavar="N", help="threads to use (default: 1)")
+    add(
+        "--verdict",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="judge a trial fit on held-out episodes (default: yes)",
+    )
     add("--seed", type=int, default=0, help="for folds and resamples (default: 0)")
 
 
 def _add_basis_options(parser: Parser) -> None:
     add = parser.add_argument_group("features").add_argument
     add("--standardize", action="store_true", help="scale the features to equal variance")
-    add("--basis", choices=["linear", "rbf"], default="linear", help="rbf: a grid of Gaussians")
+    add("--basis", choices=["linear", "rbf"], help="the raw variables, or bumps (default: chosen)")
     add("--rbf-over", type=names, metavar="A,B*", help="the variables to expand (default: all)")
     add(
         "--rbf-grid",

@@ -1,8 +1,10 @@
 """Results as text for a terminal. What predict does not need is imported where it is used."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from textwrap import fill
+from typing import Any
 
 import pandas as pd
 
@@ -11,8 +13,17 @@ from sfqi.logs.errors import counted, listing
 from sfqi.logs.roles import grouped_roles, role_lines
 from sfqi.policies.checks import Check
 from sfqi.policies.model import Model
+from sfqi.policies.numerals import number
+from sfqi.policies.training import Training
+from sfqi.policies.weights import ranked_features
 
 STATUSES = {"converged": "converged", "diverged": "DIVERGED", "max_iterations": "had not settled"}
+VERDICTS = {
+    "better": "better than the logged behaviour",
+    "worse": "worse than the logged behaviour",
+    "unclear": "unclear; the logs cannot tell whether it beats the logged behaviour",
+}
+WIDTH = 100
 
 
 def tell(kind: str, message: object) -> None:
@@ -55,11 +66,39 @@ def show_check(check: Check) -> None:
 
 
 def show_fit(model: Model) -> None:
-    from sfqi.policies.report import ranked_features
-
     training = model.training
     for line in role_lines(model.encoder):
         print(_printable(line))
+    if model.basis.kind == "learned":
+        print(f"method: {training.method} (picked from {len(training.trials)} candidates)")
+        print(fill(_printable(training.description), WIDTH))
+        print(_status(training))
+    else:
+        _show_linear_fit(model)
+    if training.overall:
+        print(f"judged by a trial fit, on {training.overall['rows']:,} rows that it never saw:")
+        show_verdict(training.overall, [row["verdict"] for row in training.verdicts])
+    else:
+        print("verdict: none, as no rows were held out")
+
+
+def show_verdict(overall: Mapping[str, Any], by_task: Sequence[str]) -> None:
+    gain = _with_interval(overall["gain"], overall["gain_low"], overall["gain_high"])
+    logging = number(overall["logging_value"])
+    print(f"verdict: {VERDICTS[overall['verdict']]}")
+    print(f"gain: {gain} on a logged value of {logging}{', over all tasks' * (len(by_task) > 1)}")
+    if overall["doubts"]:
+        print(f"doubts: {overall['doubts']}")
+    if len(by_task) > 1:
+        print("by task:", ", ".join(f"{by_task.count(v)} {v}" for v in VERDICTS if v in by_task))
+
+
+def _status(training: Training) -> str:
+    return f"{STATUSES[training.status]} after {counted(len(training.changes), 'iteration')}"
+
+
+def _show_linear_fit(model: Model) -> None:
+    training = model.training
     learner = learners().get(training.method)
     described = f" ({learner.description})" if learner else ""
     picked = f", picked from {len(training.candidates)} candidates" if training.candidates else ""
@@ -71,7 +110,7 @@ def show_fit(model: Model) -> None:
     kept = [feature["name"] for feature in ranked_features(model)]
     names = f": {listing(kept)}" if kept else ""
     print(f"kept {len(kept):,} of {counted(model.basis.n_features, 'feature')}{names}")
-    print(f"{STATUSES[training.status]} after {counted(len(training.changes), 'iteration')}")
+    print(_status(training))
     if training.transfer:
         rows = [
             (
@@ -97,20 +136,22 @@ def show_estimates(estimates: pd.DataFrame) -> None:
             _with_interval(row.logging_value, row.logging_low, row.logging_high),
             f"{row.agreement:.0%}",
             f"too thin: {row.doubts}" if row.doubts else "ok",
+            _with_interval(row.gain, row.gain_low, row.gain_high),
+            row.verdict,
         )
         for row in estimates.itertuples()
     ]
     header = ["task", "rows", "policy value (95%)", "logging policy (95%)", "agree", "coverage"]
-    _show_table(header, rows)
+    _show_table([*header, "gain (95%)", "verdict"], rows)
+    print()
+    show_verdict(estimates.attrs["overall"], estimates["verdict"].tolist())
 
 
 def _percent(share: float | None) -> str:
     return "-" if share is None else f"{share:.0%}"
 
 
-def _with_interval(value: float, low: float, high: float) -> str:
-    from sfqi.policies.report import number
-
+def _with_interval(value: float, low: float | None, high: float | None) -> str:
     return number(value) + ("" if pd.isna(low) else f" ({number(low)} to {number(high)})")
 
 

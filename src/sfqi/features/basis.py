@@ -104,6 +104,10 @@ class Basis:
         return float(np.sqrt(bumps.var(axis=0).mean())) or 1.0
 
     @property
+    def uses_step(self) -> bool:
+        return False
+
+    @property
     def linear(self) -> list[int]:
         expanded = self.rbf.over if self.rbf else ()
         return [j for j, name in enumerate(self.variables) if name not in expanded]
@@ -126,7 +130,7 @@ class Basis:
             names += [f"rbf{size}({', '.join(centre)})" for centre in itertools.product(*axes)]
         return names
 
-    def features(self, states: np.ndarray) -> Any:
+    def features(self, states: np.ndarray, steps: np.ndarray | None = None) -> Any:
         """Rows × features: sparse where most bumps are negligible at any one state."""
         if any(self.offsets) or set(self.scales) != {1}:
             states = (states - self.offsets) / self.scales

@@ -14,9 +14,10 @@ import pandas as pd
 from sfqi.features.basis import Basis, Rbf, extent, moments
 from sfqi.logs.columns import Columns, folded
 from sfqi.logs.encoding import TableEncoder
-from sfqi.logs.errors import counted, listing, option, quoted
+from sfqi.logs.errors import LogError, counted, listing, option, quoted
 from sfqi.logs.log import Log, read_logs
 from sfqi.logs.roles import role_table
+from sfqi.nonlinear.points import are_ordered
 
 FEW_ROWS = 5
 WIDE_SCALES = 30
@@ -48,18 +49,22 @@ def check(
 ) -> Check:
     """Read the logs as `fit` would with the same options, and say what would spoil the fit."""
     log = read_logs(logs, columns, discount=discount)
-    found = problems(log, Basis.learn(log, basis, standardize))
+    found = [*log_problems(log), *scale_problems(log, Basis.learn(log, basis, standardize))]
     return Check(log.counts(), log.features, found, log.encoder)
 
 
-def problems(log: Log, basis: Basis) -> list[str]:
-    return [
-        *log.notes,
-        *_labels(log),
-        *action_problems(log),
-        *_rewards(log),
-        *_features(log, basis),
-    ]
+def log_problems(log: Log) -> list[str]:
+    return [*log.notes, *_labels(log), *action_problems(log), *_rewards(log), *_features(log)]
+
+
+def check_endings(log: Log, discount: float) -> None:
+    tasks = zip(log.tasks, log.transitions, strict=True)
+    if discount == 1 and (endless := [name for name, task in tasks if not task.terminal.any()]):
+        raise LogError(
+            f"{option('discount', 1)} needs terminal rows, or values have no bound; task "
+            f"{listing(endless)} has none; if episodes end at their last rows, "
+            f"use {option('Columns.last_is_terminal', True)} or {option('horizon')}"
+        )
 
 
 def action_problems(log: Log) -> Iterator[str]:
@@ -68,7 +73,12 @@ def action_problems(log: Log) -> Iterator[str]:
         yield f"only the action {quoted(log.actions[0])} was logged, so there is nothing to choose"
     if (never := counts == 0).any(axis=None):
         actions, tasks = _actions_and_tasks(never)
-        yield f"{actions} was never logged in {tasks}, and will never be chosen there"
+        fate = (
+            "only the default fit can choose it"
+            if are_ordered(log.amounts)
+            else "will never be chosen"
+        )
+        yield f"{actions} was never logged in {tasks}, and {fate} there"
     if (few := (counts > 0) & (counts < FEW_ROWS)).any(axis=None):
         actions, tasks = _actions_and_tasks(few)
         yield f"{actions} has under {FEW_ROWS} rows in {tasks}"
@@ -126,7 +136,7 @@ def _rewards(log: Log) -> Iterator[str]:
         )
 
 
-def _features(log: Log, basis: Basis) -> Iterator[str]:
+def _features(log: Log) -> Iterator[str]:
     names = np.array(log.features, dtype=object)
     low, high = extent(log)
     if (low == high).any():
@@ -140,6 +150,11 @@ def _features(log: Log, basis: Basis) -> Iterator[str]:
             f"{listing(suspects)} is read as a feature of the state; "
             f"if it is not one, use {option('Columns.ignore')} or {option('Columns.next_name')}"
         )
+
+
+def scale_problems(log: Log, basis: Basis) -> Iterator[str]:
+    """Only the penalties of the linear methods care about a feature's scale."""
+    names, (low, high) = np.array(log.features, dtype=object), extent(log)
     # A rare category varies little, but that is no matter of units.
     numbers = [j for j in basis.linear if log.encoder.columns[j].kind == "number"]
     varying = [j for j in numbers if low[j] < high[j]]

@@ -11,6 +11,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from sfqi.features.basis import BLOCK, Basis
+from sfqi.features.guide import Guide
+from sfqi.features.learned import LearnedBasis
+from sfqi.features.stages import StagedBasis, within_horizon
 from sfqi.logs.actions import JOINER, action_mask, stray_masks
 from sfqi.logs.columns import Columns
 from sfqi.logs.encoding import TableEncoder
@@ -21,6 +24,7 @@ from sfqi.logs.log import Log, Terms, read_in_terms
 from sfqi.logs.sources import read_tables
 from sfqi.logs.table import Table
 from sfqi.logs.variables import Variable
+from sfqi.nonlinear.points import rows_by_label
 from sfqi.policies.model_file import read_model, write_model
 from sfqi.policies.training import Training
 from sfqi.rl.linear_q import LinearQ
@@ -28,22 +32,47 @@ from sfqi.rl.linear_q import LinearQ
 
 @dataclass(frozen=True)
 class Model:
-    """`encoder` turns the user's columns into numbers, `basis` those into the features of `q`."""
+    """One policy for each task: the action with the best Q among those that `guide` leaves open.
+
+    `encoder` turns the user's columns into numbers, and `basis` those into the features of `q`.
+    """
 
     tasks: list[str]
     actions: list[str]
     discount: float
     clip: bool | tuple[float, float]
     columns: Columns
-    basis: Basis
+    basis: Basis | StagedBasis | LearnedBasis
     q: LinearQ
     training: Training
     encoder: TableEncoder = field(default_factory=lambda: TableEncoder([]))
+    guide: Guide | None = None
+    horizon: int | None = None
 
     def __post_init__(self) -> None:
         if not self.encoder.variables:
             numbers = TableEncoder([Variable(name) for name in self.basis.variables])
             object.__setattr__(self, "encoder", numbers)
+
+    @classmethod
+    def of(
+        cls,
+        log: Log,
+        discount: float,
+        clip: bool | tuple[float, float],
+        horizon: int | None,
+        basis: Basis | StagedBasis | LearnedBasis,
+        q: LinearQ,
+        training: Training,
+    ) -> "Model":
+        """In the terms of the log that it was fitted to."""
+        terms = log.tasks, log.actions, discount, clip, log.columns.remembered()
+        return cls(*terms, basis, q, training, log.encoder, horizon=horizon)
+
+    @property
+    def uses_step(self) -> bool:
+        """Whether the policy depends on the step within an episode."""
+        return self.basis.uses_step or bool(self.guide and self.guide.basis.uses_step)
 
     @property
     def variables(self) -> list[str]:
@@ -52,11 +81,20 @@ class Model:
 
     @property
     def kept_features(self) -> list[str]:
+        """The features with a weight; for features that the default fit built, their variables."""
+        if isinstance(self.basis, LearnedBasis):
+            return list(
+                dict.fromkeys(self.basis.used + (self.guide.basis.used if self.guide else []))
+            )
         names = self.basis.names()
         return [names[j] for j in self.q.support]
 
     def values(
-        self, tasks: np.ndarray | int, states: np.ndarray, allowed: np.ndarray | None = None
+        self,
+        tasks: np.ndarray | int,
+        states: np.ndarray,
+        allowed: np.ndarray | None = None,
+        steps: np.ndarray | None = None,
     ) -> np.ndarray:
         """Q for each encoded state and action; −∞ where the action is unknown or not allowed.
 
@@ -64,11 +102,23 @@ class Model:
         """
         values = np.empty((len(states), len(self.actions)))
         tasks = np.broadcast_to(tasks, len(states))
-        for task in np.unique(tasks):
-            rows = np.flatnonzero(tasks == task)
-            for block in np.array_split(rows, 1 + len(rows) * self.basis.n_features // BLOCK):
-                values[block] = self.q.values(task, self.basis.features(states[block]))
+        n_blocks = 1 + len(states) * self.basis.n_features // BLOCK
+        for block in np.array_split(np.arange(len(states)), n_blocks):
+            features = self.basis.features(states[block], None if steps is None else steps[block])
+            for task, rows in rows_by_label(tasks[block]):
+                values[block[rows]] = self.q.values(task, features[rows])
         return values if allowed is None else np.where(allowed, values, -np.inf)
+
+    def choose(
+        self,
+        tasks: np.ndarray | int,
+        states: np.ndarray,
+        allowed: np.ndarray | None = None,
+        steps: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """The index of the policy's action in each encoded state; −1 where it has none."""
+        values = self.values(tasks, states, allowed, steps)
+        return self._best(values, np.broadcast_to(tasks, len(states)), states, steps)
 
     def predict(self, states: Any, *, columns: Columns | None = None) -> pd.DataFrame:
         """The task, the best action and q_<action> for each row of `states`, in their order.
@@ -85,25 +135,29 @@ class Model:
             return frames[0].set_axis(states.index)
         return pd.concat(frames, ignore_index=True)
 
-    def act(self, task: Any, state: Any, allowed: ArrayLike | None = None) -> Any:
+    def act(
+        self, task: Any, state: Any, allowed: ArrayLike | None = None, step: int | None = None
+    ) -> Any:
         """The best action in one state: values by name or in the order of `variables`, or the raw
         observation of the environment that the logs were collected from.
 
         `allowed` has one flag for each of `actions`. Labels that are all integers come as integers,
-        amounts on a grid as numbers, and a joint action as a tuple.
+        amounts on a grid as numbers, and a joint action as a tuple. `step` counts from 0, and is
+        needed if the model `uses_step`.
         """
         encoded = self.encoder.observe(state)
         [index] = positions([label(task)], self.tasks)
         if index < 0:
             raise LogError(unknown_task(task, self.tasks))
-        [values] = self.values(index, encoded, self._mask(allowed))
-        if np.isneginf(values).all():
+        steps = self._needed(None if step is None else np.array([step]))
+        [action] = self.choose(index, encoded, self._mask(allowed), steps)
+        if action < 0:
             raise LogError(f"none of the actions logged in task {quoted(task)} is allowed")
         grids = self.encoder.action_grids
         if len(grids) == 1:
-            return _typed(self.actions, grids[0]).tolist()[values.argmax()]
+            return _typed(self.actions, grids[0]).tolist()[action]
         parts = zip(*(name.split(JOINER, len(grids) - 1) for name in self.actions), strict=True)
-        return tuple(each.tolist()[values.argmax()] for each in map(_typed, parts, grids))
+        return tuple(each.tolist()[action] for each in map(_typed, parts, grids))
 
     def read(self, logs: Any, columns: Columns | None = None, *, new_tasks: bool = False) -> Log:
         """Later logs, with the model's encoder and actions, and unless new also its tasks."""
@@ -111,9 +165,12 @@ class Model:
         if isinstance(logs, Log):
             same_terms = (logs.encoder, logs.actions) == (self.encoder, self.actions)
             if same_terms and (new_tasks or set(logs.tasks) <= set(self.tasks)):
-                return logs
+                return within_horizon(logs, self.horizon)
             logs, columns = logs.source, columns or logs.columns
-        return read_in_terms(logs, self.columns.with_changes(columns), self.discount, terms)
+        log = read_in_terms(logs, self.columns.with_changes(columns), self.discount, terms)
+        if self.uses_step and any(task.steps is None for task in log.transitions):
+            raise LogError("this policy depends on the step; add a step or an episode column")
+        return within_horizon(log, self.horizon)
 
     def save(self, path: str | os.PathLike) -> None:
         write_model(path, {each.name: getattr(self, each.name) for each in fields(self)})
@@ -127,17 +184,33 @@ class Model:
         flags = {action: table.allows(name) for action, name in mask_columns(table).items()}
         warn(stray_masks(flags, self.actions))
         allowed = action_mask(flags, self.actions, len(table))
-        values = self.values(tasks, self.encoder.transform(table), allowed)
+        states = self.encoder.transform(table)
+        steps = self._needed(self.encoder.steps(table)) if self.uses_step else None
+        values = self.values(tasks, states, allowed, steps)
         if (stuck := np.isneginf(values).all(axis=1)).any():
             place = f"{table.source}, row {table.frame.index[stuck.argmax()]}"
             raise LogError(f"{place}: it allows none of the actions logged in its task")
         actions = _typed(self.actions, self.encoder.action_grids[0])
-        chosen = {"task": _typed(self.tasks)[tasks], "action": actions[values.argmax(axis=1)]}
+        best = self._best(values, tasks, states, steps)
+        chosen = {"task": _typed(self.tasks)[tasks], "action": actions[best]}
         values[np.isneginf(values)] = np.nan
         if isinstance(self.clip, tuple):
             values = values.clip(*self.clip)
         chosen |= {f"q_{action}": values[:, a] for a, action in enumerate(self.actions)}
         return pd.DataFrame(chosen, index=table.frame.index)
+
+    def _best(
+        self, values: np.ndarray, tasks: np.ndarray, states: np.ndarray, steps: np.ndarray | None
+    ) -> np.ndarray:
+        usable = ~np.isneginf(values)
+        if self.guide:
+            values = np.where(self.guide.narrow(tasks, states, steps, usable), values, -np.inf)
+        return np.where(usable.any(axis=1), values.argmax(axis=1), -1)
+
+    def _needed(self, steps: np.ndarray | None) -> np.ndarray | None:
+        if steps is None and self.uses_step:
+            warn(["this policy depends on the step, which was not given; it takes the first"])
+        return steps
 
     def _mask(self, allowed: ArrayLike | None) -> np.ndarray | None:
         if allowed is None:

@@ -14,6 +14,9 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from sfqi.features.basis import Basis
+from sfqi.features.guide import Guide
+from sfqi.features.learned import LearnedBasis
+from sfqi.features.stages import StagedBasis
 from sfqi.logs.columns import Columns
 from sfqi.logs.encoding import TableEncoder
 from sfqi.logs.errors import LogError, quoted
@@ -23,7 +26,7 @@ from sfqi.policies.writing import write_atomically
 from sfqi.rl.linear_q import LinearQ
 
 FORMAT, VERSION = "sfqi-model", 2
-AnyBasis = Annotated[Basis, Field(discriminator="kind")]
+AnyBasis = Annotated[Basis | StagedBasis | LearnedBasis, Field(discriminator="kind")]
 # Each rule is a field, whether it is sound, and what is wrong if it is not.
 Rules = Iterator[tuple[str, object, str]]
 
@@ -59,6 +62,8 @@ class ModelFile(BaseModel):
     basis: AnyBasis
     q: Weights
     training: Training
+    guide: Guide | None = None
+    horizon: Annotated[int, Field(ge=1)] | None = None
 
     @model_validator(mode="after")
     def _check(self) -> "ModelFile":
@@ -91,6 +96,10 @@ class ModelFile(BaseModel):
         for name, (values, shape) in shapes.items():
             yield name, _has_shape(values, shape), f"its size must be {' × '.join(map(str, shape))}"
         yield "q.known", np.any(q.known, axis=0).all(), "a task has no action"
+        if guide := self.guide:
+            fits = (len(guide.weights), len(guide.offsets)) == (n_tasks, n_actions)
+            yield "guide.weights", fits, "each task and action needs its own"
+            yield "guide.basis", guide.basis.variables == self.basis.variables, "not the encoder's"
         added = training.added_tasks
         n_learned = n_tasks - len(added)
         are_last = n_learned > 0 and added == self.tasks[n_learned:]
@@ -152,7 +161,9 @@ def _validated(path: str | os.PathLike, content: dict[str, Any]) -> ModelFile:
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         # Pydantic's path also names the member of a union that it tried.
-        steps = [str(step) for step in first["loc"] if step not in ("grid", "bool")]
+        steps = [
+            str(step) for step in first["loc"] if step not in ("grid", "staged", "learned", "bool")
+        ]
         place = f"{quoted('.'.join(steps))}: " if steps else ""
         problem = first["msg"].removeprefix("Value error, ")[:200]
         raise LogError(f"{path}: a damaged model: {place}{' '.join(problem.split())}") from None

@@ -1,9 +1,17 @@
 """The record of how a model came about."""
 
+import hashlib
+import json
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from typing_extensions import TypedDict  # Pydantic takes typing's own only from Python 3.12
+
+from sfqi.logs.log import Log
+from sfqi.policies.portrait import Portrait
+from sfqi.regression.arrays import Matrix, is_sparse
+from sfqi.rl.transitions import Transitions
 
 
 class CurvePoint(TypedDict):
@@ -24,12 +32,38 @@ class Transfer(TypedDict):
     fell_back: bool
 
 
+class Trial(TypedDict):
+    name: str
+    value: float
+
+
+class Verdict(TypedDict):
+    """A row of `evaluate`."""
+
+    task: str
+    rows: int
+    value: float
+    low: float | None
+    high: float | None
+    logging_value: float
+    logging_low: float | None
+    logging_high: float | None
+    agreement: float
+    doubts: str
+    gain: float
+    gain_low: float | None
+    gain_high: float | None
+    verdict: str
+
+
 @dataclass(frozen=True)
 class Training:
     """Plain values, all shown in the model's report. None stands for a number that is not finite.
 
     `curve`, `candidates` and `transfer` are as in `sfqi.tuning.learn.Learned`. `keep_rates` has,
     for each feature, the share of resamples that kept it. `fingerprints` recognise the logs.
+    `trials` has the default fit's candidates, with their cautious values in a model of the logs.
+    `verdicts` and `overall` are those of `evaluate` for a trial fit, on rows that it never saw.
     """
 
     method: str
@@ -47,3 +81,35 @@ class Training:
     transfer: list[Transfer] | None = None
     keep_rates: list[float] | None = None
     added_tasks: list[str] = field(default_factory=list)
+    description: str = ""
+    trials: list[Trial] = field(default_factory=list)
+    verdicts: list[Verdict] = field(default_factory=list)
+    overall: Verdict | None = None
+    portrait: Portrait | None = None
+
+
+def record(log: Log, **facts: Any) -> Training:
+    facts["counts"] = log.counts().to_numpy()
+    facts["fingerprints"] = [fingerprint(task) for task in log.transitions]
+    return Training(**as_stored(facts))
+
+
+def as_stored(content: Any) -> Any:
+    """As it will be read back from a model file: no NumPy types, and None for NaN and infinity."""
+    text = json.dumps(content, default=lambda value: value.tolist())
+    return json.loads(text, parse_constant=lambda _: None)
+
+
+def fingerprint(task: Transitions) -> str:
+    """Enough to recognise a task's rows again, in any order and from any file format."""
+    rows = np.column_stack([task.rewards, task.features[:, 0]]).astype(np.float32)
+    return hashlib.sha256(np.sort(rows, axis=0).tobytes()).hexdigest()[:16]
+
+
+def spreads(features: list[Matrix]) -> np.ndarray:
+    """Each feature's standard deviation within a task, which puts weights on a common scale."""
+    variances = [
+        x.multiply(x).mean(axis=0) - x.mean(axis=0) ** 2 if is_sparse(x) else x.var(axis=0)
+        for x in features
+    ]
+    return np.sqrt(np.maximum(np.mean(variances, axis=0), 0)).ravel()

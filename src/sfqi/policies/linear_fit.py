@@ -1,0 +1,91 @@
+"""A model by one of the sources' methods, on the raw variables or on a given grid of RBFs."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sfqi.features.basis import Basis
+from sfqi.features.stages import StagedBasis
+from sfqi.logs.errors import LogError, option
+from sfqi.logs.log import Log
+from sfqi.policies.model import Model
+from sfqi.policies.sampling import n_rows
+from sfqi.policies.settings import FitSettings
+from sfqi.policies.training import record, spreads
+from sfqi.rl.linear_q import LinearQ
+from sfqi.tuning.learn import learn
+from sfqi.tuning.stability import keep_rates
+
+# Resampling repeats the fit, so by default it is done up to this many rows × features.
+RESAMPLE_UP_TO = 1_000_000
+
+
+def fit_linear(log: Log, settings: FitSettings, basis: Basis | StagedBasis) -> Model:
+    """Doubts about the fit are left in the model's `training.warnings`."""
+    tasks = basis.transitions(log)
+    shared: dict[str, Any] = {
+        name: getattr(settings, name) for name in ("discount", "clip", "seed")
+    }
+    learned = learn(
+        tasks,
+        settings.method,
+        settings.lam,
+        n_actions=len(log.actions),
+        shared_mean=settings.shared_mean,
+        progress=settings.progress,
+        **shared,
+    )
+    result, q = learned.result, LinearQ.join([learned.q])  # laid out as it will be when loaded
+    doubts = list(_fit_problems(result.status, result.solver_converged, q))
+    assert learned.learner
+    if settings.lam is None and learned.learner.takes_lam and not learned.curve:
+        doubts.append("there are too few rows to hold any out, so lambda is only a guess")
+    stability = settings.stability
+    if stability is None:
+        stability = n_rows(log) * basis.n_features <= RESAMPLE_UP_TO and result.status != "diverged"
+    if stability := stability and learned.learner.sparse:
+        settings.progress("refitting on resamples", 0, 1)
+    stages = " for each stage" * basis.uses_step
+    training = record(
+        log,
+        method=learned.method,
+        lam=learned.lam,
+        settings=learned.settings | {"standardize": settings.standardize, "seed": settings.seed},
+        status=result.status,
+        changes=result.changes,
+        solver_converged=result.solver_converged,
+        spreads=spreads([task.features for task in tasks]),
+        warnings=doubts,
+        curve=learned.curve,
+        candidates=learned.candidates,
+        transfer=learned.transfer,
+        keep_rates=keep_rates(tasks, learned, **shared) if stability else None,
+        description=f"Q is a weighted sum of features{stages}: {learned.learner.description}.",
+    )
+    return Model.of(log, settings.discount, settings.clip, settings.horizon, basis, q, training)
+
+
+def as_trial(settings: FitSettings, share: float) -> FitSettings:
+    """The settings for a fit to this share of the rows, which is only to be judged."""
+    return replace(settings, lam=settings.lam and settings.lam * share, stability=False)
+
+
+def _fit_problems(status: str, solver_converged: bool, q: LinearQ) -> Iterator[str]:
+    lam, discount = option("lam"), option("discount")
+    outcomes = {
+        "diverged": "fitted Q iteration diverges on these logs, so its values cannot be trusted; "
+        f"try a larger {lam}, a smaller {discount} or another {option('basis')}",
+        "max_iterations": "fitted Q iteration had not settled when it stopped; "
+        f"a larger {lam} or a smaller {discount} settles sooner",
+    }
+    if not (np.isfinite(q.coefficients).all() and np.isfinite(q.biases).all()):
+        raise LogError(outcomes["diverged"])
+    if status in outcomes:
+        yield outcomes[status]
+    if not solver_converged:
+        scaling = option("standardize", True)
+        yield f"a regression stopped short of its optimum; {scaling} or a larger {lam} may help"
+    if not len(q.support):
+        yield "no feature was kept, so each task always takes the same action"

@@ -1,0 +1,1 @@
+"""The default fit: build candidate policies, judge each by its value, and keep the best."""

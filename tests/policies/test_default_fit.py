@@ -1,0 +1,141 @@
+"""The fit with no option but the discount, on logs whose best policy is known."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import sfqi
+from sfqi.domains.families.logbook import LOGS
+
+pytestmark = pytest.mark.filterwarnings("ignore::sfqi.LogWarning")
+
+
+@pytest.mark.parametrize("copies", [1, 40])
+def test_a_small_reward_for_ever_beats_a_large_one_now(copies):
+    rows = [
+        ("sell", 98.5, 1, 0, 0),
+        ("keep", 0, 0, 0, 1),
+        ("keep", 1, 0, 1, 1),
+        ("sell", 0, 1, 1, 1),
+    ]
+    log = pd.DataFrame(rows * copies, columns=["action", "reward", "terminal", "x", "next_x"])
+    [row] = sfqi.fit(log, discount=0.99).predict({"x": [0]}).itertuples()
+    assert row.action == "keep" and (row.q_keep, row.q_sell) == pytest.approx((99, 98.5), abs=0.1)
+
+
+@pytest.mark.parametrize("copies", [1, 40])
+def test_rooms_are_codes_and_not_amounts(copies):
+    rows = [("stay", room == 2, room, room) for room in (1, 2, 3)]
+    rows += [("move", 0, room, room % 3 + 1) for room in (1, 2, 3)]
+    log = pd.DataFrame(rows * copies, columns=["action", "reward", "room", "next_room"])
+    model = sfqi.fit(log.astype({"reward": float}), discount=0.9)
+    assert model.predict({"room": [1, 2, 3]}).action.tolist() == ["move", "stay", "move"]
+
+
+@pytest.mark.parametrize("options", [{}, {"horizon": 2}, {"horizon": 2, "method": "gl"}])
+def test_each_stage_gets_its_own_rule(options):
+    kind = LOGS["two_stages"]
+    log = kind.log(1000)
+    model = sfqi.fit(log.assign(terminal=0) if options else log, discount=1, **options)
+    assert model.uses_step and kind.score(kind.family.policy_of(model)) > 0.9
+    assert model.training.overall["verdict"] == "better"
+    assert model.act(0, [2, 0, 0, 0, 0], step=0) == 1 != model.act(0, [2, 0, 0, 0, 0], step=1)
+    with pytest.warns(sfqi.LogWarning, match="depends on the step"):
+        model.predict(log.drop(columns="step"))
+
+
+def test_neighbouring_doses_share_what_they_learn():
+    rng = np.random.default_rng(0)
+    x, dose = rng.uniform(-1.5, 1.5, 300), rng.uniform(0, 10, 300)
+    log = {"x": x, "action": dose, "reward": -((dose - 5 - 2 * x) ** 2) + 2 * rng.normal(size=300)}
+    model, states = sfqi.fit(log, discount=0), np.linspace(-1, 1, 9)
+    np.testing.assert_allclose(model.predict({"x": states}).action, 5 + 2 * states, atol=0.7)
+
+
+def test_a_pole_is_balanced_from_random_steps_among_noise():
+    kind = LOGS["cartpole_noise"]
+    model = sfqi.fit(kind.log(1000), discount=0.95, verdict=False)
+    assert kind.score(kind.family.policy_of(model)) > 0.9 and len(model.kept_features) <= 5
+
+
+def untried_log(seed, task="a"):
+    """`risky` pays 1 where it was tried, on the left, and the logs say nothing of the right."""
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(-1, 1, 400)
+    risky = (x < -0.3) & (rng.random(400) < 0.5)
+    reward = risky + 0.1 * rng.normal(size=400)
+    return pd.DataFrame(
+        {"task": task, "x": x, "action": np.where(risky, "risky", "safe"), "reward": reward}
+    )
+
+
+@pytest.fixture(scope="module")
+def cautious():
+    return sfqi.fit(untried_log(0), discount=0)
+
+
+def test_it_keeps_to_the_logged_behaviour_where_the_logs_cannot_tell(cautious):
+    assert [cautious.act("a", [x]) for x in (-0.7, 0.7)] == ["risky", "safe"]
+    assert "keeps to actions" in cautious.training.description
+    assert cautious.training.overall["verdict"] == "better"
+
+
+def test_a_saved_model_acts_the_same_and_holds_no_state_but_the_median(cautious, tmp_path):
+    log = untried_log(0)
+    cautious.save(path := tmp_path / "model.json")
+    pd.testing.assert_frame_equal(sfqi.Model.load(path).predict(log), cautious.predict(log))
+    numbers = []
+    json.loads(path.read_text(), parse_float=lambda text: numbers.append(float(text)))
+    assert log.x[np.isin(log.x, numbers)].tolist() == [log.x.quantile(0.5, "lower")]
+
+
+@pytest.mark.parametrize("n_rows", [30, 400])
+def test_a_new_task_starts_from_the_old_ones(cautious, n_rows, tmp_path):
+    sfqi.extend(cautious, untried_log(1, "b")[:n_rows]).save(tmp_path / "more.json")
+    more, old = sfqi.Model.load(tmp_path / "more.json"), untried_log(0)
+    assert [more.act("b", [x]) for x in (-0.7, 0.7)] == ["risky", "safe"]
+    pd.testing.assert_frame_equal(more.predict(old), cautious.predict(old))
+
+
+def test_a_new_task_that_differs_overrules_the_old_ones():
+    rng = np.random.default_rng(0)
+    x, action = rng.normal(size=900), rng.integers(2, size=900)
+    log = pd.DataFrame({"task": np.arange(900) // 300, "x": x, "action": action})
+    log["reward"] = np.where(log.task == 2, -1, 1) * action * np.cos(2 * x)
+    more = sfqi.extend(sfqi.fit(log[:600], discount=0, verdict=False), log[600:])
+    assert [more.act(task, [x]) for task in (0, 2) for x in (0, 1.5)] == [1, 0, 0, 1]
+
+
+def test_it_warns_when_the_logs_are_already_the_best():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=400)
+    log = {"x": x, "action": 1 * (x > 0), "reward": abs(x) + rng.normal(size=400)}
+    with pytest.warns(sfqi.LogWarning, match="no policy was found"):
+        model = sfqi.fit(log, discount=0)
+    assert model.predict({"x": [-1, 1]}).action.tolist() == [0, 1]
+
+
+def test_the_model_is_the_same_with_more_jobs():
+    log = LOGS["lake_good"].log(1000, size=300)
+    one, two = (sfqi.fit(log, discount=0.95, jobs=jobs) for jobs in (1, 2))
+    pd.testing.assert_frame_equal(one.predict(log), two.predict(log), check_exact=True)
+    assert one.training.overall == two.training.overall
+
+
+def test_rewards_in_held_out_rows_play_no_part_in_the_choice(monkeypatch):
+    from sfqi.policies import fitting
+
+    def spoiled(log, seed):
+        training, held = split(log, seed)
+        for task in held.transitions:
+            task.rewards[:] *= -1
+        return training, held
+
+    split, log = fitting.split, untried_log(0)
+    honest = sfqi.fit(log, discount=0).training
+    monkeypatch.setattr(fitting, "split", spoiled)
+    misled = sfqi.fit(log, discount=0).training
+    assert misled.trials == honest.trials
+    assert (honest.overall["verdict"], misled.overall["verdict"]) == ("better", "worse")
