@@ -13,7 +13,7 @@ GROUP_PEERS = ("adelie", "celer_kernel", "skglm", "cvxpy")
 # celer's public call is its kernel plus a slow set-up, so only the cold cases show it.
 COLD_PEERS = (*GROUP_PEERS, "celer")
 LASSO_PEERS = ("sklearn_lars", "sklearn_descent", *GROUP_PEERS)
-TRACE_PEERS = ("fista", "cvxpy")
+TRACE_PEERS = ("fista", "copt", "cvxpy")
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Case:
     n_features: int
     n_solves: int
     peers: tuple[str, ...] = ()  # the likely best first, as it sets the time limit of the rest
-    goal: float = 0  # the speed-up that we aim for
+    lead: float = 0  # a peer is stopped once it is 1.25 times this far behind
 
     def __str__(self) -> str:
         solves = "cold" if self.n_solves == 1 else f"{self.n_solves} warm solves"
@@ -64,13 +64,13 @@ def certify(problem: Problem) -> None:
 
 
 CASES = {
-    "group_cold_small": Case("group", 10, 15, 2981, 1, COLD_PEERS, goal=20),
-    "group_cold": Case("group", 10, 15, 22026, 1, COLD_PEERS, goal=20),
-    "group_warm_small": Case("group", 10, 15, 2981, 30, GROUP_PEERS, goal=25),
-    "group_warm": Case("group", 10, 15, 22026, 30, GROUP_PEERS, goal=25),
-    "group_tall": Case("group", 32, 2000, 212, 30, GROUP_PEERS, goal=25),
-    "lasso_warm": Case("lasso", 10, 15, 22026, 30, LASSO_PEERS, goal=5),
-    "trace_small": Case("trace", 100, 15, 403, 1, TRACE_PEERS, goal=8),
+    "group_cold_small": Case("group", 10, 15, 2981, 1, COLD_PEERS, lead=20),
+    "group_cold": Case("group", 10, 15, 22026, 1, COLD_PEERS, lead=20),
+    "group_warm_small": Case("group", 10, 15, 2981, 30, GROUP_PEERS, lead=25),
+    "group_warm": Case("group", 10, 15, 22026, 30, GROUP_PEERS, lead=25),
+    "group_tall": Case("group", 32, 2000, 212, 30, GROUP_PEERS, lead=25),
+    "lasso_warm": Case("lasso", 10, 15, 22026, 30, LASSO_PEERS, lead=5),
+    "trace_small": Case("trace", 100, 15, 403, 1, TRACE_PEERS, lead=60),
     # CVXPY's semidefinite programme would have five million variables.
-    "trace": Case("trace", 200, 15, 2981, 1, ("fista",), goal=8),
+    "trace": Case("trace", 200, 15, 2981, 1, ("fista",), lead=20),
 }

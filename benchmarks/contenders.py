@@ -242,6 +242,33 @@ def fista(problem: Problem) -> Run:
     return run
 
 
+def copt(problem: Problem) -> Run:
+    """copt's accelerated proximal gradient with its trace norm, given the step and the optimum."""
+    from copt import minimize_proximal_gradient
+    from copt.penalty import TraceNorm
+
+    shape = (problem.n_tasks, problem.n_features)
+    step = 0.5 / max(np.linalg.norm(x, 2) for x in problem.designs) ** 2
+
+    def solve(index, optimum):
+        def loss(flat):
+            residuals = problem.residuals(index, flat.reshape(shape).T)
+            gradient = [-2 * r @ x for r, x in zip(residuals, problem.designs, strict=True)]
+            return sum(r @ r for r in residuals), np.concatenate(gradient)
+
+        def goes_on(state):
+            if state["n_iterations"] % 20:
+                return True
+            weights = state["x"].reshape(shape).T
+            return bool(problem.objective(index, weights) > optimum * (1 + 0.99 * ACCURACY))
+
+        settings = {"jac": True, "accelerated": True, "step": lambda _: step, "callback": goes_on}
+        prox, start = TraceNorm(problem.lam, shape).prox, np.zeros(np.prod(shape))
+        return minimize_proximal_gradient(loss, start, prox, tol=0, max_iter=10**6, **settings).x
+
+    return lambda _: (solve(*each).reshape(shape).T for each in enumerate(problem.optima))
+
+
 def ladder(loosest: int, tightest: int) -> list[float]:
     """Tolerances in steps of half a decade."""
     return [10 ** (-k / 2) for k in range(2 * loosest, 2 * tightest + 1)]
@@ -258,5 +285,6 @@ CONTENDERS = {
     "sklearn_lars": (sklearn_lars, [0.0], None),
     "sklearn_descent": (sklearn_descent, ladder(1, 12), None),
     "fista": (fista, [0.0], None),
+    "copt": (copt, [0.0], "copt"),
     "cvxpy": (cvxpy, ladder(1, 10), None),
 }

@@ -28,7 +28,7 @@ from tables import scaling_table, speed_tables
 
 HERE = Path(__file__).parent
 OURS = ("sfqi", "sfqi_certified")
-FEWEST_ROUNDS, MOST_ROUNDS, SECONDS_OF_ROUNDS = 3, 15, 60
+FEWEST_ROUNDS, MOST_ROUNDS, SECONDS_OF_ROUNDS = 3, 15, 30
 LONG = 600  # seconds
 
 
@@ -103,7 +103,7 @@ def take_turns(run: Callable[..., dict], first: dict[str, dict]) -> dict[str, di
 
 
 def race(name: str, solvers: list[str], patience: float) -> Iterator[dict]:
-    """Run a case. A peer is stopped once it can neither be the best nor bring us under our goal."""
+    """Run a case. A peer is stopped once it cannot be the best, or is far behind sfqi."""
     case = CASES[name]
     problem = case.pose()
     certify(problem)
@@ -120,7 +120,7 @@ def race(name: str, solvers: list[str], patience: float) -> Iterator[dict]:
             return result
 
         for solver in filter(solvers.__contains__, (*OURS, *case.peers)):
-            limit = min(max(25, 1.25 * case.goal * ours), max(1.5, 1.5 * best_peer))
+            limit = min(max(25, 1.25 * case.lead * ours), max(1.5, 1.5 * best_peer))
             results[solver] = result = run(solver, LONG if solver in OURS else patience * limit)
             if solver == "sfqi" and result["status"] == "accurate":
                 ours = result["seconds"]
@@ -148,9 +148,13 @@ def main() -> None:
             return
         table = pd.DataFrame(rows)
         print(render(table), end="\n\n", flush=True)
-        if not (arguments.case or arguments.solver):  # A partial run must not replace the record.
-            (HERE / "results").mkdir(exist_ok=True)
-            table.to_csv(HERE / "results" / f"{name}.csv", index=False, float_format="%.4g")
+        if arguments.solver:  # Only a whole case can replace its record.
+            return
+        record = HERE / "results" / f"{name}.csv"
+        if record.exists():
+            others = pd.read_csv(record)
+            table = pd.concat([others[~others["case"].isin(table["case"])], table])
+        table.to_csv(record, index=False, float_format="%.4g")
 
     races = [race(name, solvers, arguments.patience) for name in names if name in CASES]
     publish([row for rows in races for row in rows], "speed", speed_tables)

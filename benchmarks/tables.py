@@ -3,6 +3,8 @@
 import pandas as pd
 from cases import CASES
 
+LEADS = {"sfqi_certified": "Lead at the default tolerance", "sfqi": "Lead at equal accuracy"}
+
 
 def markdown(rows: list[dict]) -> str:
     table = pd.DataFrame(rows).fillna("")
@@ -30,16 +32,15 @@ def speed_tables(speed: pd.DataFrame) -> str:
         if "sfqi" not in rows.index:
             continue
         ours, line = rows.loc["sfqi"], {"Case": case}
-        line["sfqi, ms"] = milliseconds(ours)
         peers = rows[rows.index.isin(case.peers) & rows.status.isin(["accurate", "limit"])]
         if len(peers):
             best = peers.loc[peers.seconds.idxmin()]
-            line["Best peer, ms"] = f"{best.name} {milliseconds(best)}"
-            bound = "> " if best.status == "limit" else ""
-            line["Speed-up"] = f"{bound}{number(best.seconds / ours.seconds)}×"
+            line["Best peer"], bound = best.name, "> " if best.status == "limit" else ""
+            for solver, title in LEADS.items():
+                if solver in rows.index:
+                    line[title] = f"{bound}{number(best.seconds / rows.seconds[solver])}×"
             if pd.notna(ours.get("least_ratio")):
                 line["In single rounds"] = f"{ours.least_ratio:.0f} to {ours.most_ratio:.0f}"
-            line["Goal"] = f"{case.goal}×"
         if case.n_solves > 1:
             line["Passes per warm solve"] = f"{ours.warm_passes:.2g}"
         summary.append(line)

@@ -20,7 +20,9 @@ CLASSICAL: list[type[Penalty]] = [NoPenalty, Ridge, Lasso, Group, Trace, SparseG
 def _discover() -> dict[str, type[Penalty]]:
     modules = [import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__)]
     classes = [c for module in modules for c in vars(module).values() if isinstance(c, type)]
-    named = [c for c in classes if issubclass(c, Penalty) and c.name != Penalty.name]
+    named = [
+        c for c in classes if issubclass(c, Penalty) and "name" in vars(c) and c is not Penalty
+    ]
     return {penalty.name: penalty for penalty in (*CLASSICAL, *named)}
 
 

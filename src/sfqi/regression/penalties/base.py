@@ -65,6 +65,10 @@ class Penalty:
 class Shaped(Penalty):
     """A penalty whose arithmetic is in what `bind` returns, because it depends on the width."""
 
+    def __init_subclass__(cls) -> None:
+        if vars(cls).keys() & {"value", "dual_norm", "prox"} and "bind" not in vars(cls):
+            raise TypeError(f"the solvers would ignore {cls.__name__}'s methods: subclass Penalty")
+
     def value(self, weights: Array) -> float:
         terms = self.bind(weights.shape[1]).terms()
         return sum(share * norm.value(weights) for share, norm in terms)
