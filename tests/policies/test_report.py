@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import sfqi
+from sfqi.domains.families.logbook import LOGS
 from sfqi.policies import report
 from sfqi.policies.portraying import portray
 
@@ -53,7 +54,7 @@ def thermostats(n_tasks, n_rows):
 
 
 def linear(logs):
-    return sfqi.fit(logs, discount=0, method="ridge", lam=1e-6)
+    return sfqi.fit(logs, discount=0, method="ridge", lam=1e-6, verdict=False)
 
 
 @pytest.fixture
@@ -98,11 +99,21 @@ def test_one_variable_among_hundreds_is_found_and_forbidden_actions_stay_off_the
     logs = thermostats(1, 400)
     extra = pd.DataFrame(np.random.default_rng(1).normal(size=(400, 150))).add_prefix("x")
     logs = logs.join(extra).assign(allowed_heat=(logs["temp"] > -0.6) | (logs["action"] == "heat"))
-    model = sfqi.fit(logs, discount=0, method="lasso", lam=8)
+    model = sfqi.fit(logs, discount=0, method="lasso", lam=8, verdict=False)
     portrait = portray(model, model.read(logs[logs["action"] == "cool"]))
     assert portrait.influences[0].name == "temp"
     heats = np.reshape(portrait.tasks[0].chosen, portrait.shape) == model.actions.index("heat")
     assert heats[:, 4].all() and not heats[:, 0].any()
+
+
+def test_a_saved_default_fit_shows_its_verdict_and_its_stages_without_the_logs(tmp_path):
+    sfqi.fit(LOGS["two_stages"].log(1000), discount=1).save(tmp_path / "model.json")
+    model = sfqi.Model.load(tmp_path / "model.json")
+    assert {each.name for each in model.training.portrait.influences[:2]} == {"x1", "step"}
+    page = report.render(model)
+    assert f'class="verdict {model.training.overall["verdict"]}"' in page
+    assert "rows that it never saw" in page
+    assert "Policies compared" in page and "Choice of λ" not in page
 
 
 def test_the_page_leads_with_the_verdict_and_groups_the_tasks(with_verdicts):
@@ -117,7 +128,7 @@ def test_the_page_leads_with_the_verdict_and_groups_the_tasks(with_verdicts):
 def test_hostile_labels_stay_text(frame, with_verdicts, tmp_path):
     frame = frame.rename(columns={"temp": f"f{MARKUP}", "next_temp": f"next_f{MARKUP}"})
     frame = frame.replace({"NA": f"t{MARKUP}", "007": "$a_$<b>", "heat": f"a{MARKUP}"})
-    model = sfqi.fit(frame, discount=0.5, method="gl_fl")
+    model = sfqi.fit(frame, discount=0.5, method="gl_fl", verdict=False)
     seen = in_chromium(report.render(model, frame), tmp_path)
     assert (seen["title"], seen["foreign"], seen["fetched"]) == ("sfqi policy report", 0, 0)
     assert {f"f{MARKUP}", f"t{MARKUP}", f"a{MARKUP}"} <= set(seen["labels"])
@@ -150,7 +161,7 @@ def test_a_version_1_model_gets_a_report_with_or_without_logs(name, with_verdict
 
 def test_added_tasks_have_no_part_in_the_directions(frame):
     new = frame.task == "NA"
-    model = sfqi.fit(frame[~new], discount=0.5, method="fl", lam=0.1)
+    model = sfqi.fit(frame[~new], discount=0.5, method="fl", lam=0.1, verdict=False)
     more = sfqi.extend(model, frame[new].assign(reward=frame.noise))
     before, after = (
         report.render(each).split('id="directions"')[1].split("<h3>")[0] for each in (model, more)

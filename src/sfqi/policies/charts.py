@@ -80,7 +80,7 @@ def comparison(portrait: Portrait) -> Figure:
     figure, (before, after, shares) = _panels(3, 3, 2.5)
     rows = np.sum([task.rows for task in portrait.tasks], axis=0)
     chosen = np.transpose([task.chosen for task in portrait.tasks])
-    usual = [np.bincount(np.maximum(cell, 0)).argmax() for cell in chosen]
+    usual = [np.bincount(cell + 1).argmax() - 1 for cell in chosen]
     _draw_map(before, portrait, portrait.logged, rows, "Most logged action")
     _draw_map(after, portrait, usual, rows, "Most tasks' choice")
     switches = np.array(portrait.switches)

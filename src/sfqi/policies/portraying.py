@@ -6,10 +6,12 @@ from itertools import groupby
 import numpy as np
 from scipy.spatial import KDTree
 
+from sfqi.logs.encoding import Encoded
 from sfqi.logs.log import Log
 from sfqi.policies.model import Model
 from sfqi.policies.portrait import Influence, Portrait, TaskPortrait
 from sfqi.regression.arrays import Array
+from sfqi.rl.transitions import Transitions
 
 BINS, MOST_CODES = 14, 24
 MOST_VARIABLES = 6
@@ -22,7 +24,7 @@ GROUPS = 64
 
 @dataclass(frozen=True)
 class Rows:
-    """Logged rows of many tasks. `tasks` are the model's indices."""
+    """Logged rows of many tasks. `tasks` are the model's indices; `states` have `_columns`."""
 
     tasks: Array
     states: Array
@@ -40,7 +42,10 @@ class Rows:
     def choices(self, model: Model, task: int | None = None) -> Array:
         """What the policy does here: that of each row's own task, or of one task."""
         tasks = self.tasks if task is None else task
-        return model.values(tasks, self.states, self.allowed).argmax(axis=1)
+        if not model.uses_step:
+            return model.choose(tasks, self.states, self.allowed)
+        steps = self.states[:, -1].round().astype(int)
+        return model.choose(tasks, self.states[:, :-1], self.allowed, steps)
 
 
 @dataclass(frozen=True)
@@ -82,21 +87,32 @@ def portray(model: Model, log: Log) -> Portrait:
     chosen, indices = rows.choices(model), {name: t for t, name in enumerate(model.tasks)}
     portraits, logged = [], np.zeros((n_cells, n_actions))
     for name, task in zip(log.tasks, log.transitions, strict=True):
-        index, cells = indices[name], _cells(axes, task.features)
+        index, cells = indices[name], _cells(axes, _states(model, task))
         np.add.at(logged, (cells, task.actions), 1)
         votes = _counts(np.arange(n_cells).repeat(depth), on_map.choices(model, index), n_actions)
         portraits.append(
             TaskPortrait(
                 name,
-                votes.argmax(axis=1).tolist(),
+                _favourites(votes),
                 np.bincount(cells, minlength=n_cells).tolist(),
                 round(float((chosen == rows.actions)[rows.tasks == index].mean()), 3),
                 probes.choices(model, index).tolist(),
             )
         )
-    favourites = np.where(logged.any(axis=1), logged.argmax(axis=1), -1).tolist()
     switches = _counts(rows.actions, chosen, n_actions, n_actions) / len(chosen)
-    return Portrait(model.actions, influences, portraits, favourites, switches.round(4).tolist())
+    shares = switches.round(4).tolist()
+    return Portrait(model.actions, influences, portraits, _favourites(logged), shares)
+
+
+def _columns(model: Model) -> list[Encoded]:
+    """The step is one more variable, if the policy heeds it."""
+    return model.encoder.columns + [Encoded("step", "step", "number")] * model.uses_step
+
+
+def _states(model: Model, task: Transitions, rows: Array | slice = slice(None)) -> Array:
+    if model.uses_step and task.steps is not None:
+        return np.column_stack([task.features[rows], task.steps[rows]])
+    return task.features[rows]
 
 
 def _sample(model: Model, log: Log, rng: np.random.Generator) -> Rows:
@@ -108,7 +124,7 @@ def _sample(model: Model, log: Log, rng: np.random.Generator) -> Rows:
         everything = np.ones((len(rows), len(model.actions)), dtype=bool)
         allowed = everything if task.allowed is None else task.allowed[rows]
         index = np.full(len(rows), model.tasks.index(name))
-        parts.append((index, task.features[rows], allowed, task.actions[rows]))
+        parts.append((index, _states(model, task, rows), allowed, task.actions[rows]))
     return Rows(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -116,7 +132,7 @@ def _rank_variables(
     model: Model, rows: Rows, rng: np.random.Generator
 ) -> list[tuple[Array, float]]:
     """The columns and importance of the variables that matter most; at least two, for the map."""
-    sources = [column.source for column in model.encoder.columns]
+    sources = [column.source for column in _columns(model)]
     variables = [
         np.array(list(run)) for _, run in groupby(range(len(sources)), sources.__getitem__)
     ]
@@ -142,7 +158,7 @@ def _rank_variables(
 
 
 def _scale(model: Model, columns: Array, states: Array) -> Scale:
-    first = model.encoder.columns[columns[0]]
+    first = _columns(model)[columns[0]]
     if first.kind == "category":
         common = np.sort(np.argsort(-states[:, columns].sum(axis=0), kind="stable")[:MOST_CODES])
         names = (model.encoder.columns[j].name for j in columns[common])
@@ -161,7 +177,9 @@ def _scale(model: Model, columns: Array, states: Array) -> Scale:
 
 def _push(model: Model, rows: Rows, scale: Scale) -> list[list[float]]:
     choices = [rows.with_values(scale.columns, value).choices(model) for value in scale.values]
-    counts = np.array([np.bincount(each, minlength=len(model.actions)) for each in choices])
+    counts = np.array(
+        [np.bincount(each[each >= 0], minlength=len(model.actions)) for each in choices]
+    )
     return (counts / len(rows.tasks)).round(3).tolist()
 
 
@@ -184,8 +202,12 @@ def _map_states(rows: Rows, axes: list[Scale], depth: int, rng: np.random.Genera
     return moved
 
 
-def _counts(rows: Array, columns: Array, n_columns: int, n_rows: int = 0) -> Array:
-    """How often each pair of indices occurs."""
-    table = np.zeros((n_rows or rows.max() + 1, n_columns))
-    np.add.at(table, (rows, columns), 1)
-    return table
+def _counts(rows: Array, actions: Array, n_actions: int, n_rows: int = 0) -> Array:
+    """How often each action goes with each row. An action of −1 stands for none."""
+    table = np.zeros((n_rows or rows.max() + 1, n_actions + 1))
+    np.add.at(table, (rows, actions), 1)
+    return table[:, :-1]
+
+
+def _favourites(counts: Array) -> list[int]:
+    return np.where(counts.any(axis=1), counts.argmax(axis=1), -1).tolist()

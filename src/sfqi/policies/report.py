@@ -48,23 +48,21 @@ def render(model: Model, logs: Any = None, columns: Columns | None = None) -> st
     )
     pages.filters.update(number=number, percent=percent)
     training = model.training
-    portrait = getattr(training, "portrait", None)
-    verdicts, cautions = getattr(training, "verdicts", []), list(training.warnings)
-    overall = getattr(training, "overall", None)
+    portrait, cautions = training.portrait, list(training.warnings)
+    verdicts, overall = training.verdicts, training.overall
     if logs is not None:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", LogWarning)
             log = model.read(logs, columns)
             evaluation, portrait = evaluate(model, log), portray(model, log)
         cautions += warn(dict.fromkeys(str(w.message) for w in caught if w.category is LogWarning))
-        verdicts, overall = evaluation.to_dict("records"), evaluation.attrs.get("overall")
+        verdicts, overall = evaluation.to_dict("records"), evaluation.attrs["overall"]
     return pages.get_template("report.html").render(
         model=model,
         training=training,
-        description=getattr(training, "description", ""),
         has_logs=logs is not None,
         overall=overall,
-        verdicts={str(row["task"]): row for row in verdicts if "verdict" in row},
+        verdicts={str(row["task"]): row for row in verdicts},
         cautions=cautions,
         policy=portrait and _policy(portrait),
         fit=_fit(model),
@@ -107,8 +105,12 @@ def _policy(portrait: Portrait) -> dict[str, Any]:
 
 def _fit(model: Model) -> dict[str, Any]:
     training, methods = model.training, learners()
+    changes = np.array(training.changes, float)
+    convergence = (changes > 0).any() and charts.convergence(changes)
+    if model.basis.kind == "learned":
+        return {"convergence": convergence}
     points = [[row["lam"], row["error"], row["standard_error"]] for row in training.curve]
-    curve, changes = np.array(points, float).reshape(-1, 3), np.array(training.changes, float)
+    curve = np.array(points, float).reshape(-1, 3)
     curve = curve[(curve[:, 0] > 0) & (curve[:, 2] >= 0)]
     return {
         "descriptions": {name: learner.description for name, learner in methods.items()},
@@ -117,5 +119,5 @@ def _fit(model: Model) -> dict[str, Any]:
         "features": ranked_features(model)[:MOST_FEATURES],
         "directions": directions(model) if training.method in LOW_RANK else [],
         "curve": len(curve) and charts.lambda_curve(curve, training.lam),
-        "convergence": (changes > 0).any() and charts.convergence(changes),
+        "convergence": convergence,
     }
