@@ -4,8 +4,8 @@
 
 RELEASE is a clone of that release, with its environment in `.venv`. Both projects are copied, and
 each run's time includes Snakemake's own process. The quick scale starts with no kernel compiled.
-The grid then runs on one seed, with T = 100 standing for the many tasks, and without the
-experiments whose work has changed since.
+The thesis's figures then run on one seed, with T = 100 at k = 2 and 4 standing for the many tasks,
+and the sensitivity study's reference for all of its settings.
 """
 
 import argparse
@@ -21,8 +21,8 @@ import pandas as pd
 import yaml
 
 ROOT = Path(__file__).parents[1]
-GRID = ["fig_6_1", "fig_6_4", "sensitivity", "fig_6_2", "fig_6_3", "fig_beyond", "fig_new_tasks"]
-SECTIONS = ["chain_walk", "fig_6_1", "fig_6_4", "sensitivity", "synthetic", "beyond", "new_tasks"]
+GRID = ["fig_6_1", "fig_6_4", "sensitivity", "fig_6_2", "fig_6_3"]
+SECTIONS = ["chain_walk", "fig_6_1", "fig_6_4", "sensitivity", "synthetic"]
 
 
 def copy_project(project: Path, copy: Path) -> None:
@@ -46,7 +46,8 @@ def cpu_seconds(python: Path, project: Path, *arguments: str) -> float:
 def release_grid(release: Path, is_current: bool) -> dict:
     paper = yaml.safe_load((release / "config/paper.yaml").read_text())
     grid = {"seeds": 1} | {section: paper[section] for section in SECTIONS}
-    grid["fig_6_4"]["many_tasks"]["n_tasks"] = [100]
+    grid["fig_6_4"]["many_tasks"].update(n_tasks=[100], log_noise=[2, 4])
+    grid["sensitivity"]["changes"] = []
     if is_current:
         grid["fig_6_4"]["many_tasks"]["narrowed_lams"] = None
     return grid

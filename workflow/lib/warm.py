@@ -67,6 +67,8 @@ def load(function: str) -> None:
     job_function(function)
     if ".experiments." in function:
         load_solvers()
+    if ".figures." in function:
+        load_matplotlib()
     # Otherwise a job's first collection would copy every page that holds an object.
     gc.freeze()
 
@@ -80,6 +82,12 @@ def load_solvers() -> None:
 
     for penalty in ("lasso", "group", "trace"):
         sfqi.solve([np.eye(2, 5000)] * 2, [np.ones(2)] * 2, penalty, 1)
+
+
+def load_matplotlib() -> None:
+    pkgutil.resolve_name("sfqi.replication.figures.style")
+    for backend in ("agg", "pdf", "pgf"):
+        pkgutil.resolve_name(f"matplotlib.backends.backend_{backend}")
 
 
 def run_job(connection: socket.socket, words: list[str]) -> None:

@@ -58,7 +58,7 @@ class Auto(Settings):
     """k on the chain walk."""
     episodes: Count = 500
     """Episodes a task in blackjack."""
-    max_seeds: dict[ProblemName, Count] = {"plain": 4, "rotated": 4, "blackjack": 2}
+    max_seeds: dict[ProblemName, Count] = {"plain": 3, "rotated": 3, "blackjack": 2}
     """Seeds of each problem."""
     singles: Several[Single] = [
         *(

@@ -74,7 +74,7 @@ class Baselines(Settings):
     """T on the chain walk."""
     log_noise: Several[RotatedLogNoise] = [2, 6]
     """The values of k."""
-    max_seeds: Count = 6
+    max_seeds: Count = 3
     """Seeds of each baseline."""
     lams: LogGrid = LogGrid(low=0.001, high=10, count=7)
     """The oracle picks each batch method's λ among these."""

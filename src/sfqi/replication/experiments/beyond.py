@@ -42,11 +42,11 @@ class Beyond(Settings):
         "max_seeds": 1,
         "lams": {"low": 0.1, "high": 1, "count": 3},
     }
-    extended = {"convex_up_to": 8, "max_seeds": 50}
+    extended = {"log_noise": list(range(2, 11)), "convex_up_to": 8, "max_seeds": 50}
 
     n_tasks: Count = 10
     """T."""
-    log_noise: Several[LogNoise] = [2, 3, 4, 5, 6, 7, 8, 9, 10]
+    log_noise: Several[LogNoise] = [2, 4, 6, 8, 10]
     """The values of k."""
     convex_up_to: NonNegativeInt = 4
     """`gl_fl` is slow, and runs only up to this k."""

@@ -107,7 +107,7 @@ class Plain(Sweep):
     """The values of T."""
     log_noise: Several[LogNoise] = [2, 4, 6, 8, 10, 11]
     """There are round(eᵏ) noise features for each k."""
-    default_seeds_at: dict[int, Count] = {10: 8, 11: 8}
+    default_seeds_at: dict[int, Count] = {10: 5, 11: 5}
     """Fewer seeds at these values of k, which cost most."""
 
 
@@ -158,7 +158,7 @@ class Rotated(Sweep):
     """The values of T."""
     log_noise: Several[RotatedLogNoise] = [2, 4, 6, 8]
     """The values of k."""
-    default_seeds_at: dict[int, Count] = {8: 5}
+    default_seeds_at: dict[int, Count] = {8: 4}
     """Fewer seeds at these values of k, which cost most."""
     many_tasks: ManyTasks = ManyTasks()
 

@@ -43,7 +43,7 @@ class Settling(Settings):
     """The iterations that a run may take."""
     solver_tol: Positive = 1e-7
     """Small enough that the regressions' own error neither hides a movement nor makes one."""
-    max_seeds: Count = 20
+    max_seeds: Count = 10
     """Seeds of each row."""
 
 

@@ -25,7 +25,7 @@ class ThesisSolver(Settings):
     """k."""
     lam: Positive = 0.1
     """λ."""
-    max_seeds: Count = 5
+    max_seeds: Count = 3
     """One row for each seed."""
 
 

@@ -11,6 +11,7 @@ from sfqi.replication.figures.style import (
     curve,
     legend,
     panels,
+    random_policy,
 )
 
 STYLES = {
@@ -33,11 +34,12 @@ def draw(table: pd.DataFrame) -> Figure:
         )
         ratios = [f"ratio_to_intercept{end}" for end in ("", "_low", "_high")]
         curve(share, *line[["log_noise", *ratios]].T.values, **style)
+    random_policy(regret)
     for axes, label in (
-        (regret, "Regret (the random policy has 1)"),
+        (regret, "Relative regret"),
         (share, "Ratio to GL-FQI with intercept"),
     ):
         axes.set(xlabel="$k$, for $e^k$ noise features", ylabel=label, ylim=(0, None))
         axes.set_xticks(table["log_noise"].unique())
-    legend(figure, [regret, share], columns=2)
+    legend(figure, [regret, share], columns=3)
     return figure

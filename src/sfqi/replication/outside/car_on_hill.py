@@ -63,6 +63,7 @@ def fit_flags(grid: str, width: float, shared_mean: float, lam: float) -> list[s
         f"--gamma {DISCOUNT} --basis rbf --rbf-grid {grid} --rbf-width {width:g} --rbf-normalize"
     )
     flags += f" --clip {BOUNDS[0]:g} {BOUNDS[1]:g} --method ridge --lam {lam:g} --no-stability"
+    flags += " --no-verdict"
     flags += "" if np.isnan(shared_mean) else f" --shared-mean {shared_mean:g}"
     return flags.split()
 
