@@ -7,6 +7,7 @@ import contextlib
 import gc
 import json
 import os
+import pkgutil
 import select
 import socket
 import subprocess
