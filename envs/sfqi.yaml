@@ -22,3 +22,5 @@ dependencies:
       - pydantic==2.14.4
       - typing-extensions==4.16.0
       - threadpoolctl==3.8.0
+      - mistune==3.4.0
+      - latex2mathml==3.81.1
