@@ -56,7 +56,7 @@ def certify(problem: Problem) -> None:
     """Find the optima with our solver, and prove them with the benchmark's own dual bound."""
     regression = sfqi.prepare(problem.designs, problem.penalty)
     for step, targets in enumerate(problem.sequence):
-        weights = regression.solve(targets, problem.lam, tol=ACCURACY / 100).weights
+        weights = regression.solve(targets, problem.lam, tol=ACCURACY / 1000).weights
         primal, dual = problem.objective(step, weights), problem.dual(step, weights)
         if not primal - dual <= primal * ACCURACY / 10:
             raise RuntimeError(f"the optimum of solve {step} lies anywhere in [{dual}, {primal}]")
