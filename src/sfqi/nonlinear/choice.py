@@ -8,7 +8,7 @@ from sfqi.nonlinear.points import Points, Smoother, Surface, rows_by_label
 from sfqi.nonlinear.ridge import LevelledRidge
 from sfqi.regression.arrays import Array
 
-MOST_CENTRES = 400
+MOST_CENTRES = 500
 PROBES = 2000
 
 
@@ -63,6 +63,7 @@ def best_smoother(
     points: Points, variables: list[int], targets: Array, rounds: int = 2
 ) -> tuple[Smoother, Array]:
     """The tuned smoother with the least held-out error, and its held-out residuals."""
+    rounds = 0 if variables and points.repeats(variables) else rounds
     tried: list[tuple[Smoother, Array]] = [best_ridge(points, variables, targets, rounds)]
     if variables:
         averages = LeafAverages(points, grow_regions(points, variables, targets))

@@ -36,7 +36,11 @@ class Leaves:
         inputs = (states[:, variables] - origin).astype(np.float32)
         roots, nodes = [0], []
         for seed, rows in enumerate(samples.T):
-            grower = ExtraTreeRegressor(min_samples_leaf=leaf_rows, random_state=seed)
+            # A table needs no good splits, since it goes on until every state is alone.
+            tried = 1 if rows.all() and leaf_rows == 1 else None
+            grower = ExtraTreeRegressor(
+                min_samples_leaf=leaf_rows, max_features=tried, random_state=seed
+            )
             tree = grower.fit(inputs[rows], targets[rows]).tree_
             is_leaf = tree.children_left < 0
             position = np.where(is_leaf, 0, tree.feature)

@@ -15,10 +15,13 @@ from sfqi.regression.arrays import Array
 
 # The noise's variance over the function's, as in a Gaussian process. Infinity drops the level.
 LAMS = np.append(np.inf, np.geomspace(1e3, 1e-5, 13))
+MIDDLE = len(LAMS) // 2
 # A level is used only if it cuts the held-out error by this many rows' worth.
 LEAST_GAIN = 4
 # Far from the logs, a pessimistic fit falls to this quantile of the targets.
 FLOOR = 0.05
+# Actions are fitted apart if that leaves less than this share of the held-out error.
+APART = 0.85
 
 
 class Group:
@@ -35,6 +38,17 @@ class Group:
         # Iterations are bound by reading this matrix, and single precision halves that.
         self.left, self.right = left.astype(np.float32), right / np.sqrt(self.squares.T)
         self.leverages = left**2 @ (self.squares / (self.squares + LAMS))
+
+    def held_out_errors(self, targets: Array) -> Array:
+        """λ × outputs: the summed squares of the residuals that leaving each row out would give."""
+        own = targets[self.rows].astype(np.float32)
+        shrinkage = (self.squares / (self.squares + LAMS)).astype(np.float32)
+        shrunk = shrinkage[:, :, None] * (self.left.T @ own)[:, None]
+        fitted = (self.left @ shrunk.reshape(len(shrunk), len(LAMS) * own.shape[1])).reshape(
+            len(own), len(LAMS), -1
+        )
+        residuals = own[:, None] - fitted
+        return np.einsum("ij,ijk->jk", _slack(self.leverages) ** -2, residuals**2)
 
     def coordinates(self, targets: Array, lams: Array) -> Array:
         shrinkage = (self.squares / (self.squares + lams)).astype(np.float32)
@@ -53,9 +67,7 @@ class Level:
         """Choose λ for each output, and return the rows' leverages."""
         errors = np.zeros((len(LAMS), targets.shape[1]))
         for group in self.groups:
-            for output, column in enumerate(targets.T[:, :, None]):
-                residuals = column[group.rows] - group.left @ group.coordinates(column, LAMS)
-                errors[:, output] += ((residuals / _slack(group.leverages)) ** 2).sum(axis=0)
+            errors += group.held_out_errors(targets)
         errors[0] *= max(1 - LEAST_GAIN / len(targets), 0.5)
         self.choice = errors[least <= LAMS].argmin(axis=0)
         leverages = np.zeros(targets.shape)
@@ -103,19 +115,37 @@ class LevelledRidge:
         if len(bumps.centres):
             maps.append(_whitening(bumps, linear))
         designs = [features[:, : len(unwhiten)] @ unwhiten for unwhiten in maps]
-        self.levels = [
-            Level(groups, unwhiten, np.array([len(LAMS) // 2]))
+        every = [
+            (
+                by_action,
+                Level(self._groups(design, by_task, by_action), unwhiten, np.array([MIDDLE])),
+            )
             for by_task, by_action in self._groupings()
             for design, unwhiten in zip(designs, maps, strict=True)
-            for groups in [self._groups(design, by_task, by_action)]
         ]
+        self.levels = self._all_levels = [level for _, level in every]
+        self._own_levels = [level for by_action, level in every if by_action]
 
     def tune(self, targets: Array, caution: float = 1.0) -> Array:
-        residuals = targets - self._offset(targets)
-        fitted = [np.zeros(targets.shape) for _ in self.levels]
+        """Actions that differ wholly are better fitted apart than as changes to a common part."""
+        if self._own_levels:
+            apart = self._tune(self._own_levels, targets, caution)
+            choices = [level.choice for level in self.levels]
+        together = self._tune(self._all_levels, targets, caution)
+        spreads = together.std(axis=0) + 1e-300
+        if not self._own_levels or np.mean((apart / spreads) ** 2) >= APART:
+            return together
+        self.levels = self._own_levels
+        for level, choice in zip(self.levels, choices, strict=True):
+            level.choice = choice
+        return apart
+
+    def _tune(self, levels: list[Level], targets: Array, caution: float) -> Array:
+        self.levels, residuals = levels, targets - self._offset(targets)
+        fitted = [np.zeros(targets.shape) for _ in levels]
         for _ in range(self.sweeps):
             slack = np.ones(targets.shape)
-            for index, level in enumerate(self.levels):
+            for index, level in enumerate(levels):
                 residuals += fitted[index]
                 slack *= _slack(level.tune(residuals, 0.99 * caution * LAMS[-1]))
                 fitted[index] = level.fit(residuals)

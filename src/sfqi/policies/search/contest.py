@@ -17,7 +17,7 @@ from sfqi.policies.workers import Workers
 from sfqi.rl.value.world import World
 
 # The plainest and most cautious first, which is who wins a tie.
-PREFERENCE = ("rule", "copy", "table", "linear", "smooth", "forest")
+PREFERENCE = ("rule", "copy", "table", "linear", "smooth", "planned", "forest")
 ROWS_AN_ACTION_IN_A_LEAF = 5
 SHORT_EPISODE = 10
 MOST_STEPS = 7
@@ -60,13 +60,11 @@ class Contest:
         is_table = regions.recipe.kind == "table"
         if self.has_habit or self.is_selective:
             self.progress("copying the logging policy")
-            basis = regions if is_table else smooth
-            self._score(
-                Candidate(basis.recipe.held_to(1), basis.point, self.world.behaviour.surface)
-            )
+            self._score((regions if is_table else smooth).led_by(self.world))
         motion = self.world.simulator.motion
-        if motion and (motion.smooth or not is_table):
-            self._enter(replace(smooth.recipe, visited=self.best[1].returns.visited), smooth)
+        if motion and (motion.smooth or not is_table or self.world.coverage.counts_rows):
+            self.progress("planning in a model of the logs")
+            self._score(smooth.led_by(self.world, visited=self.best[1].returns.visited))
             if not is_table and self.world.experience.lengths.max() > SHORT_EPISODE:
                 self._enter_rule(smooth)
 
@@ -96,11 +94,11 @@ class Contest:
         self, recipe: Recipe, like: Candidate | None = None, support: bool = True
     ) -> Candidate:
         self.progress(f"trying {recipe.name}")
-        bellman = recipe.prepare(self.world)
-        free = recipe.cook(self.world, like.point.surface if like else None, bellman)
-        self._score(free)
+        bellman = recipe.prepare(self.world.experience)
+        self._score(free := recipe.solve(bellman, None, like.point.surface if like else None))
         if support and self.is_selective:
-            self._score(recipe.held_to(SUPPORT).cook(self.world, free.point.surface, bellman))
+            held = replace(recipe, share=SUPPORT)
+            self._score(held.solve(bellman, held.guide(self.world), free.point.surface))
         return free
 
     def _enter_rule(self, smooth: Candidate) -> None:
@@ -110,8 +108,7 @@ class Contest:
         self.progress("tuning a linear rule")
 
         def candidate(weights: np.ndarray) -> Candidate:
-            rule = search.surface(weights)
-            return Candidate(smooth.recipe.held_to(1, rule), smooth.point, rule)
+            return smooth.led_by(self.world, rule=search.surface(weights))
 
         values = [score.far.mean() for _, score in self.entries]
         weights = search.imitate(self.best[0].act)
@@ -123,6 +120,6 @@ class Contest:
         self._scoring.append((candidate, self.workers.submit(self.judge.score, candidate.act)))
 
 
-def _rank(recipe: Recipe) -> tuple[int, bool, float]:
+def _rank(recipe: Recipe) -> tuple[int, float]:
     name = recipe.name if recipe.share == 1 else recipe.kind
-    return PREFERENCE.index(name), bool(recipe.visited), -recipe.share
+    return PREFERENCE.index(name), -recipe.share

@@ -26,6 +26,9 @@ THIN = 3
 # Where all rows together are under this many a variable, nothing else can be fitted or judged.
 TOO_THIN, MANY_VARIABLES = 2, 20
 MOST_STAGES = 5
+# The lead, in standard errors, that it takes to displace them: more if the judge's own model has
+# few rows for each of its variables.
+LEAD, WIDE_LEAD, ROWS_A_VARIABLE = 0.4, 4.0, 50
 # Beyond this many rows × features, one sparse method stands for all.
 ALL_METHODS_UP_TO = 15_000
 
@@ -63,7 +66,7 @@ class DefaultFit:
             score = contest.judge.score(lambda *seen: self._act(model, *seen))
             self.trials.append(_trial(model.training.method, score))
             # They select with guarantees, so they stay unless the others win by more than noise.
-            if score.near.mean() + self._noise() >= self.score.near.mean():
+            if score.near.mean() + self._lead() * self._noise() >= self.score.near.mean():
                 self.winner = None
                 return model
         return as_model(self.winner, self.log, settings, self.layout, self.world.experience.points)
@@ -80,14 +83,25 @@ class DefaultFit:
 
     def _refit(self, winner: Candidate, world: World) -> Candidate:
         """Iterated to a bound on its error. An unlucky refit must not lose what was chosen."""
-        judge, recipe = self.contest.judge, winner.recipe
-        bellman = recipe.prepare(world)
-        draft = recipe.cook(world, winner.point.surface, bellman)
-        final = recipe.cook(world, draft.point.surface, bellman.strictly())
-        for candidate in (final, draft):
-            if not judge.is_clearly_worse(judge.score(candidate.act), self.score):
-                return candidate if candidate is final else _unsettled(candidate)
-        return _unsettled(winner)
+        judge, recipe, start = self.contest.judge, winner.recipe, winner.point.surface
+        bellman = recipe.prepare(world.experience)
+
+        def is_worse(candidate: Candidate) -> bool:
+            return judge.is_clearly_worse(judge.score(candidate.act), self.score)
+
+        if recipe.share == 1:
+            guide = recipe.guide(world, start)
+            if guide is not winner.guide and is_worse(replace(winner, guide=guide)):
+                guide = winner.guide
+            return recipe.solve(
+                bellman.strictly(), guide, recipe.solve(bellman, guide, start).point.surface
+            )
+        draft = recipe.solve(bellman, recipe.guide(world), start)
+        if not is_worse(
+            final := recipe.solve(bellman.strictly(), draft.guide, draft.point.surface)
+        ):
+            return final
+        return _unsettled(winner if is_worse(draft) else draft)
 
     def _world(self, log: Log) -> World:
         settings = self.settings
@@ -116,6 +130,10 @@ class DefaultFit:
     def _act(self, model: Model, states: Array, tasks: Array, allowed: Array) -> Array:
         encoded, steps = self.layout.unpack(states)
         return model.choose(tasks, encoded, allowed, steps)
+
+    def _lead(self) -> float:
+        needed = ROWS_A_VARIABLE * len(self.world.relevance.for_judging)
+        return LEAD if len(self.world.experience) >= needed else WIDE_LEAD
 
     def _noise(self) -> float:
         """About one standard error of a value: of the mean Bellman error, times a horizon."""

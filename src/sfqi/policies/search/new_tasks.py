@@ -14,11 +14,11 @@ from sfqi.nonlinear.ridge import LevelledRidge
 from sfqi.policies.model import Model
 from sfqi.policies.sampling import sampled
 from sfqi.policies.search.judge import Judge
-from sfqi.policies.search.recipes import Candidate, Recipe, narrowed
+from sfqi.policies.search.recipes import Candidate, Recipe
 from sfqi.policies.search.storing import REFIT_ROWS, as_linear_q, known_actions, restricted
 from sfqi.regression.arrays import Array
 from sfqi.rl.linear_q import LinearQ
-from sfqi.rl.value.bellman import Bellman, best_of
+from sfqi.rl.value.bellman import Bellman
 from sfqi.rl.value.world import World
 
 # Fewer rows cannot judge between policies, and the task then keeps the old tasks' guide.
@@ -73,9 +73,7 @@ def _best_for(model: Model, n_learned: int, log: Log, known: Array) -> Candidate
     recipe = Recipe("smooth", basis.feature_map, guide.share if guide else 0)
 
     def held_by(scores: Surface | None) -> Candidate:
-        ahead = experience.next_states, points.tasks, experience.next_allowed
-        point = bellman.solve(best_of(narrowed(scores, recipe.share, *ahead)), prior)
-        return Candidate(recipe, point, scores)
+        return recipe.solve(bellman, scores, prior)
 
     if not guide:
         return held_by(None)

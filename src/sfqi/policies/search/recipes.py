@@ -1,6 +1,7 @@
 """A way to make a policy from logs, and the policy that it makes."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from sfqi.features.guide import supported
 from sfqi.nonlinear.averages import LeafAverages
 from sfqi.nonlinear.bumps import Bumps
 from sfqi.nonlinear.leaves import Leaves
-from sfqi.nonlinear.points import Smoother, Surface
+from sfqi.nonlinear.points import Surface
 from sfqi.nonlinear.ridge import LevelledRidge
 from sfqi.policies.search.imagining import imagine
 from sfqi.regression.arrays import Array
@@ -22,14 +23,14 @@ SUPPORT = 0.3
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    """Fitted Q iteration on some features.
+    """Fitted Q iteration on the logged steps, among the actions that a guide leaves open.
 
     Attributes:
         kind: "linear", "smooth", "forest" or "table".
-        share: Only actions that `rule`, or else the logging policy, rates this high beside its
-            favourite are taken. At 1 the policy is that rule, or a copy of the logs.
-        visited: If given, Q is fitted to the learned model's steps from the logged states and
-            from these states and tasks, and not to the logged steps.
+        share: Only actions that the guide rates this high beside its favourite are open. At 0
+            there is no guide, and at 1 the guide is the policy. It is the logging policy, unless:
+        rule: A guide that is given.
+        visited: The guide is planned in the learned model, on these states and tasks too.
     """
 
     kind: str
@@ -41,39 +42,31 @@ class Recipe:
     @property
     def name(self) -> str:
         if self.share == 1:
-            return "rule" if self.rule else "copy"
-        return self.kind + "+planned" * bool(self.visited) + "+supported" * bool(self.share)
+            return "planned" if self.visited else "rule" if self.rule else "copy"
+        return self.kind + "+supported" * bool(self.share)
 
-    def smoother(self, experience: Experience) -> Smoother:
-        points = experience.points
+    def prepare(self, experience: Experience) -> Bellman:
         if isinstance(self.features, Leaves):
-            return LeafAverages(points, self.features)
+            return Bellman(experience, LeafAverages(experience.points, self.features))
         # Linear terms beside bumps would let an iteration run away, but one step cannot.
         loops = self.kind == "smooth" and experience.is_sequential
-        return LevelledRidge(points, self.features, linear=not loops, pessimistic=loops)
+        ridge = LevelledRidge(experience.points, self.features, linear=not loops, pessimistic=loops)
+        return Bellman(experience, ridge)
 
-    def prepare(self, world: World) -> Bellman:
-        experience = imagine(world, *self.visited) if self.visited else world.experience
-        return Bellman(experience, self.smoother(experience))
+    def guide(self, world: World, start: Surface | None = None) -> Surface | None:
+        """Scores, as a surface with one output for each action."""
+        if not self.visited:
+            return self.rule or (world.behaviour.surface if self.share else None)
+        imagined = imagine(world, *self.visited)
+        q = self.prepare(imagined).solve(best_of(imagined.next_allowed), start).surface
+        offsets = np.repeat(q.offset, imagined.points.n_actions)
+        return Surface(q.feature_map, q.weights.swapaxes(2, 3), offsets)
 
-    def cook(
-        self, world: World, start: Surface | None = None, bellman: Bellman | None = None
-    ) -> "Candidate":
-        """`bellman` may come from a recipe that differs only in `share`."""
-        bellman = bellman or self.prepare(world)
-        guide = self.rule or (world.behaviour.surface if self.share else None)
+    def solve(self, bellman: Bellman, guide: Surface | None, start: Surface | None) -> "Candidate":
         experience = bellman.experience
-        allowed = narrowed(
-            guide,
-            self.share,
-            experience.next_states,
-            experience.points.tasks,
-            experience.next_allowed,
-        )
-        return Candidate(self, bellman.solve(best_of(allowed), start), guide)
-
-    def held_to(self, share: float, rule: Surface | None = None) -> "Recipe":
-        return replace(self, share=share, rule=rule)
+        ahead = experience.next_states, experience.points.tasks, experience.next_allowed
+        point = bellman.solve(best_of(narrowed(guide, self.share, *ahead)), start)
+        return Candidate(self, point, guide)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,9 +77,15 @@ class Candidate:
 
     def act(self, states: Array, tasks: Array, allowed: Array) -> Array:
         allowed = narrowed(self.guide, self.recipe.share, states, tasks, allowed)
-        return np.where(allowed, self.point.surface.values(states, tasks)[:, :, 0], -np.inf).argmax(
-            1
-        )
+        if (allowed.sum(axis=1) == 1).all():
+            return allowed.argmax(axis=1)
+        values = self.point.surface.values(states, tasks)[:, :, 0]
+        return np.where(allowed, values, -np.inf).argmax(axis=1)
+
+    def led_by(self, world: World, **guidance: Any) -> "Candidate":
+        """A guide as the whole policy. Its Q is needed only if it wins, so this one's stands in."""
+        recipe = replace(self.recipe, share=1, **guidance)
+        return Candidate(recipe, self.point, recipe.guide(world, self.point.surface))
 
 
 def narrowed(

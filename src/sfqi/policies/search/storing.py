@@ -22,6 +22,11 @@ from sfqi.rl.value.experience import Experience
 
 # Larger logs are sampled for the final fit, whose memory grows by about 25 kB a row.
 REFIT_ROWS = 80_000
+POLICIES = {
+    "copy": "The policy takes the logging policy's usual action, going by {}.",
+    "rule": "The policy is one linear rule in {}, tuned in a model of the logs.",
+    "planned": "The policy was planned in a model of the logs, and goes by {}.",
+}
 SHAPES = {
     "linear": "a linear function of {}",
     "smooth": "a smooth function of {}",
@@ -55,7 +60,8 @@ def as_model(
     recipe, point = candidate.recipe, candidate.point
     basis, guide = LearnedBasis.of(log.features, layout, point.surface.feature_map), None
     if candidate.guide:
-        guide = Guide.of(log.features, layout, candidate.guide, recipe.share, not recipe.rule)
+        imitates = not (recipe.rule or recipe.visited)
+        guide = Guide.of(log.features, layout, candidate.guide, recipe.share, imitates)
     unsettled = "fitted Q iteration had not settled when it stopped, so Q is approximate"
     clip = settings.clip if isinstance(settings.clip, bool) else list(settings.clip)
     training = record(
@@ -81,17 +87,11 @@ def _describe(
     recipe, sentences = candidate.recipe, []
     if guide and guide.share == 1:
         goes_by = listing(guide.basis.used) or "the task alone"
-        sentences.append(
-            f"The policy takes the logging policy's usual action, going by {goes_by}."
-            if guide.imitates
-            else f"The policy is one linear rule in {goes_by}, tuned in a model of the logs."
-        )
+        sentences.append(POLICIES[recipe.name].format(goes_by))
     shape = SHAPES[recipe.kind].format(listing(basis.used) or "the task and the action alone")
     unused = len(basis.widths) + basis.uses_step - len(basis.used)
     others = f" ({counted(unused, 'other variable')} left out)" * bool(unused)
     sentences.append(f"Q is {shape}{others}.")
-    if recipe.visited:
-        sentences.append("It was planned in a model of the logs' dynamics.")
     if points.is_ordered and recipe.kind in ("linear", "smooth"):
         sentences.append("Neighbouring amounts of the action share what they learn.")
     if guide and guide.share < 1:

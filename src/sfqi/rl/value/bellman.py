@@ -15,6 +15,7 @@ from sfqi.rl.value.experience import Experience
 # From the next states' Q (rows × actions × outputs) to their values (rows × outputs).
 Backup = Callable[[Array], Array]
 MEMORY = 6
+PATIENCE = 12
 FINAL_ITERATIONS = 250
 # The iterations between one choice of the shrinkage and the next.
 WARM_UP = (8, 25)
@@ -95,7 +96,7 @@ class Bellman:
     ) -> FixedPoint:
         """With the shrinkage as it is. `rewards` may have several columns, each solved for."""
         rewards = self.experience.rewards[:, None] if rewards is None else rewards
-        anderson, changes = Anderson(targets.size, MEMORY), []
+        anderson, changes, resting = Anderson(targets.size, MEMORY), [], 0
         for _ in range(limit):
             surface = self.smoother.fit(targets)
             change = rewards + self._future(backup, surface.at(self.ahead)) - targets
@@ -103,7 +104,14 @@ class Bellman:
             spread = max(np.ptp(targets), 0.1 * np.abs(targets).max())
             if settled := changes[-1] * self.experience.lookahead <= self.tol * spread:
                 break
-            targets = anderson.advance(targets, change)
+            # Extrapolation can circle a kink of the maximum, from which plain steps lead out.
+            stalled = len(changes) - 1 - int(np.argmin(changes))
+            if not resting and stalled % PATIENCE < PATIENCE - 1:
+                targets = anderson.advance(targets, change)
+            else:
+                anderson.restart()
+                resting = resting - 1 if resting else 2 * PATIENCE
+                targets = targets + 0.8 * change
         return FixedPoint(surface, targets, changes, bool(settled))
 
     def _future(self, backup: Backup, q: Array) -> Array:
