@@ -1,9 +1,9 @@
 """Ten cart-poles with different physics and 40 noise features, scored by real rollouts.
 
-    python examples/cartpoles.py [--steps 200] [--seeds 3]
+    python examples/cartpoles.py [--steps 200] [--seeds 1]
 
-Needs the gymnasium extra. Each method sees the same randomly driven steps, and chooses its own λ
-from them. A score is the mean number of steps that the pole stays up, out of 200.
+Needs the gymnasium extra. The default fit and the sources' methods see the same randomly driven
+steps; the latter are also told which variables to expand. A score is the mean number of steps that the pole stays up, out of 200.
 """
 
 import argparse
@@ -16,9 +16,12 @@ import numpy as np
 import sfqi
 
 N_TASKS, N_NOISE, N_ROLLOUTS = 10, 40, 5
-METHODS = ("auto", "gl", "lasso", "ridge")
 # Q peaks where the pole is upright and still, which no linear function of the state can do.
 BASIS = sfqi.Rbf(grid=3, over=["state_2", "state_3"])
+FITS = {"default": {}} | {
+    method: {"method": method, "basis": BASIS, "standardize": True, "stability": False}
+    for method in ("gl", "lasso")
+}
 
 
 class WithNoise(gymnasium.ObservationWrapper):
@@ -56,10 +59,8 @@ def compare(steps: int, seed: int) -> dict[str, float]:
     environments = [cartpole(rng) for _ in range(N_TASKS)]
     logs = sfqi.collect(environments, steps, seed=seed)
     scores = {"random": score(environments, lambda task, state: rng.integers(2))}
-    for method in METHODS:
-        model = sfqi.fit(
-            logs, discount=0.9, method=method, basis=BASIS, standardize=True, stability=False
-        )
+    for method, options in FITS.items():
+        model = sfqi.fit(logs, discount=0.9, verdict=False, **options)
         scores[method] = score(environments, model.act)
         print(
             f"seed {seed}, {method}: {scores[method]:.0f} steps, "
@@ -71,10 +72,10 @@ def compare(steps: int, seed: int) -> dict[str, float]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=200, help="logged steps in each task")
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=1)
     options = parser.parse_args()
     warnings.simplefilter("once", sfqi.LogWarning)
     results = [compare(options.steps, seed) for seed in range(options.seeds)]
     for name in results[0]:
         scores = [result[name] for result in results]
-        print(f"{name:>6}: {np.mean(scores):.0f} steps ({min(scores):.0f} to {max(scores):.0f})")
+        print(f"{name:>7}: {np.mean(scores):.0f} steps ({min(scores):.0f} to {max(scores):.0f})")
