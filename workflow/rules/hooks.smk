@@ -35,7 +35,8 @@ def end_run(outcome):
 def sum_up():
     if not THIS_RUN:
         return
-    if provenance.made_during(THIS_RUN, Path(rules.paper_source.output[0])):
+    # A run that only sets the paper again keeps the record of the run that made its tables.
+    if provenance.made_during(THIS_RUN, RESULTS / "tables/claims.csv"):
         shutil.copy(record(), REPORTS / "provenance.json")
         runner.write(REPORTS / "tables/resources.csv", provenance.resources(RESULTS / "logs"))
     files = [*REPORTS.glob("*.*"), *REPORTS.glob("*/*.*")]

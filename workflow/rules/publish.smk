@@ -54,14 +54,20 @@ for name in TABLE_RULES:
                 figure_files(name) if name in DRAWN else [],
 
 
+PAPER = "sfqi.replication.paper.build"
+PAPER_INPUTS = [
+    *sorted(TEMPLATES.rglob("*.md")),
+    *expand("<reports>/tables/{name}.csv", name=TABLES),
+    *sorted(PROJECT.glob("reports/outside/*.csv")),
+    *sorted(PROJECT.glob("reports/policies/*.csv")),
+    "<results>/audit.passed",
+]
+
+
 rule paper_source:
     input:
         TEMPLATES / "replication.tex",
-        sorted(TEMPLATES.glob("sections/*.tex")),
-        expand("<reports>/tables/{name}.csv", name=TABLES),
-        sorted(PROJECT.glob("reports/outside/*.csv")),
-        sorted(PROJECT.glob("reports/policies/*.csv")),
-        "<results>/audit.passed",
+        PAPER_INPUTS,
     output:
         "<results>/replication.tex",
     log:
@@ -69,7 +75,25 @@ rule paper_source:
     conda:
         ENV
     params:
-        call=lambda _: call("paper_source", "sfqi.replication.report:write_source", config=CONFIG),
+        call=lambda _: call("paper_source", f"{PAPER}:write_source", config=config),
+    shell:
+        RUN
+
+
+rule page:
+    input:
+        TEMPLATES / "replication.html",
+        PAPER_INPUTS,
+        expand("<reports>/figures/{name}.png", name=FIGURES),
+        sorted(PROJECT.glob("reports/policies/*.png")),
+    output:
+        "<reports>/replication.html",
+    log:
+        "<logs>/page.log",
+    conda:
+        ENV
+    params:
+        call=lambda _: call("page", f"{PAPER}:write_page", config=config),
     shell:
         RUN
 
@@ -86,7 +110,7 @@ rule paper:
     conda:
         ENV
     params:
-        call=lambda _: call("paper", "sfqi.replication.report:typeset"),
+        call=lambda _: call("paper", f"{PAPER}:typeset"),
     shell:
         RUN
 
@@ -113,5 +137,6 @@ EVERYTHING = [
     *map(figure_files, FIGURES),
     NOTEBOOKS,
     rules.paper_source.output,
+    rules.page.output,
     rules.paper.output if HAS_TEX else [],
 ]

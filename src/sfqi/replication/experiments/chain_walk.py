@@ -107,7 +107,7 @@ class Plain(Sweep):
     """The values of T."""
     log_noise: Several[LogNoise] = [2, 4, 6, 8, 10, 11]
     """There are round(eᵏ) noise features for each k."""
-    default_seeds_at: dict[int, Count] = {10: 5, 11: 5}
+    default_seeds_at: dict[int, Count] = {10: 8, 11: 8}
     """Fewer seeds at these values of k, which cost most."""
 
 

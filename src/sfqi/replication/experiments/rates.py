@@ -67,7 +67,7 @@ class Rates(Settings):
     }
     extended = {"max_seeds": 100}
 
-    max_seeds: Count = 6
+    max_seeds: Count = 10
     """Seeds of each point."""
     sigma: Positive = 0.25
     """The standard deviation of the noise."""

@@ -59,9 +59,9 @@ class Sensitivity(Settings):
         ],
         "lams": {"low": 0.01, "high": 3, "count": 4},
     }
-    extended = {"max_seeds": 100}
+    extended = {"max_seeds": 200}
 
-    max_seeds: Count = 20
+    max_seeds: Count = 60
     """Seeds of each change."""
     changes: list[Change] = [
         {"step": 0.5},

@@ -1,0 +1,1 @@
+"""The paper: one Markdown source, filled from the tables, as a PDF and as a web page."""
