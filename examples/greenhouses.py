@@ -37,14 +37,25 @@ def simulate(number: int, days: int, seed: int) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=names).round(3)
 
 
+def as_exported(log: pd.DataFrame) -> pd.DataFrame:
+    """As a grower keeps them: other names, a clock, and no next values."""
+    hours = 24 * log.episode + 9 + log.groupby(["task", "episode"]).cumcount()
+    time = pd.Timestamp("2025-03-01") + pd.to_timedelta(hours, unit="h")
+    kept = {"house": log.task, "day": log.episode + 1, "time": time, "heater": log.action}
+    return pd.DataFrame(kept | {"profit": log.reward} | dict(log[FEATURES]))
+
+
 def main(folder: Path) -> None:
     houses = range(1, 13)
-    later = pd.concat(simulate(number, 40, seed=1) for number in houses)
+    logs = pd.concat((simulate(number, 5, seed=0) for number in houses), ignore_index=True)
+    later = pd.concat((simulate(number, 40, seed=1) for number in houses), ignore_index=True)
     tables = {
-        "logs.csv": pd.concat(simulate(number, 5, seed=0) for number in houses),
+        "logs.csv": logs,
         "later.csv": later,
         "states.csv": later.groupby("task").head(1)[["task", *FEATURES]],
         "new_house.csv": simulate(13, 2, seed=0),
+        "raw.csv": as_exported(logs),
+        "raw_later.csv": as_exported(later),
     }
     folder.mkdir(parents=True, exist_ok=True)
     for name, table in tables.items():

@@ -213,6 +213,6 @@ def _no_header(path: Path, columns: Columns, expected: Collection[str]) -> str:
     place = f"none of the first {HEADER_WITHIN} lines is"
     place = place if columns.skip_rows is None else f"line {columns.skip_rows + 1} is not"
     return (
-        f"{path}: {place} a header that names {listing(expected)}; use {rename_advice()} for "
+        f"{path}: {place} a header with any of {listing(expected)}; use {rename_advice()} for "
         f"other names, {option('Columns.skip_rows')} for the lines above the header"
     )

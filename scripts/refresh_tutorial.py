@@ -1,0 +1,61 @@
+"""Run the commands of docs/tutorial.md, and put in their output and the report's pictures.
+
+It needs Chromium.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from PIL import Image, ImageOps
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGE = ROOT / "docs/tutorial.md"
+# A command follows a "$ ", and its output runs up to the next command or the block's end.
+EXCHANGE = re.compile(r"^\$ ((?:.*\\\n)*.*)\n(?:(?!\$ |```).*\n)*", re.M)
+# Each picture's sections of the report, where 0 is the verdict, and its greatest height.
+PICTURES = {"report": ([0, 1], 726), "report_details": ([2, 3], 1200)}
+
+
+def with_real_output(page: str, folder: Path) -> str:
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+
+    def run(exchange: re.Match) -> str:
+        output = subprocess.run(
+            ["bash", "-c", exchange[1]],
+            cwd=folder,
+            env=os.environ | {"PATH": path, "PYTHONUNBUFFERED": "1"},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+        ).stdout
+        return f"$ {exchange[1]}\n" + re.sub("sfqi: compiling.*\n", "", output)
+
+    return EXCHANGE.sub(run, page)
+
+
+def photograph(report: Path, sections: list[int], height: int, picture: Path) -> None:
+    head, body = report.read_text("utf-8").split("<body>")
+    parts = re.split("(?=<h2)", body)
+    excerpt = report.with_name("excerpt.html")
+    excerpt.write_text(head + "".join(parts[number] for number in sections), "utf-8")
+    flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
+    flags += ["--hide-scrollbars", "--window-size=880,1500", f"--screenshot={picture}"]
+    subprocess.run(["chromium", *flags, excerpt.as_uri()], check=True, capture_output=True)
+    image = Image.open(picture).convert("RGB").crop((0, 0, 880, height))
+    image = ImageOps.expand(image.crop(ImageOps.invert(image).getbbox()), 16, "white")
+    image.save(picture, optimize=True)
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as folder:
+        PAGE.write_text(with_real_output(PAGE.read_text("utf-8"), Path(folder)), "utf-8")
+        for name, (sections, height) in PICTURES.items():
+            picture = ROOT / f"docs/images/{name}.png"
+            photograph(Path(folder, "demo/report.html"), sections, height, picture)
+    print("refreshed tutorial.md; check that its words still fit the output")
