@@ -1,0 +1,56 @@
+"""The files in version_2/ were written by release 0.2.0. Never regenerate them."""
+
+import json
+from functools import reduce
+from operator import getitem
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import sfqi
+
+FILES = Path(__file__).with_name("version_2")
+MODELS = ["bumps", "table", "stages", "copy"]
+
+pytestmark = pytest.mark.filterwarnings("ignore::sfqi.LogWarning")
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_it_predicts_as_it_did(name):
+    predicted = sfqi.Model.load(FILES / f"{name}.json").predict(FILES / "states.csv")
+    expected = pd.read_csv(FILES / f"{name}.csv")
+    pd.testing.assert_frame_equal(predicted, expected, check_dtype=False, rtol=1e-9)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_it_opens_whole(name, tmp_path):
+    model = sfqi.Model.load(FILES / f"{name}.json")
+    model.save(again := tmp_path / "again.json")
+    assert json.loads(again.read_bytes()) == json.loads((FILES / f"{name}.json").read_bytes())
+    sfqi.write_report(model, tmp_path / "report.html")
+    assert "Zürich" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("name", "field", "value"),
+    [
+        ("bumps", "basis.bumps.spreads", [0]),
+        ("bumps", "basis.bumps.centres", [[1]]),
+        ("bumps", "basis.widths", [1]),
+        ("bumps", "guide.share", 2),
+        ("bumps", "guide.offsets", [0]),
+        ("table", "basis.leaves.roots", [10**30]),
+        ("table", "basis.leaves.rights", [0] * 5),
+        ("table", "basis.leaves", None),
+        ("stages", "horizon", 0),
+        ("copy", "guide.weights", []),
+    ],
+)
+def test_a_damaged_part_is_named(name, field, value, write):
+    content = json.loads((FILES / f"{name}.json").read_bytes())
+    *parents, last = field.split(".")
+    reduce(getitem, parents, content)[last] = value
+    with pytest.raises(sfqi.LogError, match=f"a damaged model: .*{field.split('.')[0]}") as caught:
+        sfqi.Model.load(write(json.dumps(content), "model.json"))
+    assert "\n" not in str(caught.value)
