@@ -3,7 +3,8 @@
     python examples/cartpoles.py [--steps 200] [--seeds 1]
 
 Needs the gymnasium extra. The default fit and the sources' methods see the same randomly driven
-steps; the latter are also told which variables to expand. A score is the mean number of steps that the pole stays up, out of 200.
+steps; the latter are also told which variables to expand. A score is the mean number of steps that
+the pole stays up, out of 200.
 """
 
 import argparse

@@ -1,6 +1,7 @@
 """The fit with no option but the discount, on logs whose best policy is known."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -139,3 +140,10 @@ def test_rewards_in_held_out_rows_play_no_part_in_the_choice(monkeypatch):
     misled = sfqi.fit(log, discount=0).training
     assert misled.trials == honest.trials
     assert (honest.overall["verdict"], misled.overall["verdict"]) == ("better", "worse")
+
+
+def test_an_expert_who_never_erred_is_copied_and_never_said_to_be_beaten():
+    kind = replace(LOGS["cartpole_good"], randomness=0)
+    model = sfqi.fit(kind.log(1000), discount=0.95)
+    assert kind.score(kind.family.policy_of(model)) > 0.95
+    assert model.training.overall["verdict"] != "better"

@@ -49,16 +49,24 @@ class Neighbours:
         """With the size of leaf, and the use of the task, that predict held-out rows best."""
         if len(points) < FEWEST_TO_TUNE:
             return cls(points, variables, outcomes, 1, True)
-        errors: dict[tuple[int, bool], float] = {}
+        errors: dict[tuple[int, bool], Array] = {}
         for by_task in [False, True][: points.n_tasks]:
             least = np.inf
             for leaf_rows in (size for size in LEAF_ROWS if 2 * size <= len(points)):
                 squares = _cross_validate(points, variables, outcomes, leaf_rows, by_task)
-                errors[leaf_rows, by_task] = error = squares.sum()
-                if error > 1.02 * least and leaf_rows < LEAF_ROWS[1]:
+                errors[leaf_rows, by_task] = squares.sum(axis=1)
+                if squares.sum() > 1.02 * least and leaf_rows < LEAF_ROWS[1]:
                     break
-                least = min(least, error)
-        return cls(points, variables, outcomes, *min(errors, key=errors.__getitem__))
+                least = min(least, squares.sum())
+        best = min(errors, key=lambda setting: errors[setting].sum())
+        # A goal that was reached twice cannot be cross-validated, yet a table should keep it.
+        if best[0] > 1 and points.repeats(variables):
+            excess = (
+                _cross_validate(points, variables, outcomes, 1, False).sum(axis=1) - errors[best]
+            )
+            if excess.mean() < 2 * excess.std() / np.sqrt(len(excess)):
+                best = 1, False
+        return cls(points, variables, outcomes, *best)
 
     def mean(self, states: Array, actions: Array, tasks: Array) -> Array:
         return self.means[self._leaves(self._inputs(states, actions, tasks))].mean(axis=1)

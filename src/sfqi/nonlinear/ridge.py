@@ -132,7 +132,8 @@ class LevelledRidge:
             apart = self._tune(self._own_levels, targets, caution)
             choices = [level.choice for level in self.levels]
         together = self._tune(self._all_levels, targets, caution)
-        spreads = together.std(axis=0) + 1e-300
+        spreads = together.std(axis=0)
+        spreads[spreads == 0] = 1
         if not self._own_levels or np.mean((apart / spreads) ** 2) >= APART:
             return together
         self.levels = self._own_levels

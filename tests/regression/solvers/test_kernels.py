@@ -1,4 +1,4 @@
-"""Every kernel on shapes around the width of a vector. scripts/bounds_test.sh checks the indices."""
+"""Every kernel on shapes around the width of a vector. scripts/bounds_test.sh checks indices."""
 
 import os
 

@@ -10,6 +10,7 @@ from sfqi.features.guide import supported
 from sfqi.nonlinear.averages import grow_regions
 from sfqi.nonlinear.bumps import Bumps
 from sfqi.nonlinear.choice import n_centres, refocused
+from sfqi.policies.search.habit import fitted_value
 from sfqi.policies.search.judge import Judge, Score
 from sfqi.policies.search.recipes import SUPPORT, Candidate, Recipe
 from sfqi.policies.search.rules import PROMISING, RuleSearch
@@ -17,10 +18,13 @@ from sfqi.policies.workers import Workers
 from sfqi.rl.value.world import World
 
 # The plainest and most cautious first, which is who wins a tie.
-PREFERENCE = ("rule", "copy", "table", "linear", "smooth", "planned", "forest")
+PREFERENCE = ("copy", "rule", "table", "linear", "smooth", "planned", "forest")
 ROWS_AN_ACTION_IN_A_LEAF = 5
 SHORT_EPISODE = 10
-MOST_STEPS = 7
+MOST_STEPS = 8
+# As a share of the range of returns, the least difference that the second estimator can show.
+MARGIN = 0.02
+MOST_CHECKS = 3
 
 
 class Contest:
@@ -49,6 +53,25 @@ class Contest:
     def best(self) -> tuple[Candidate, Score]:
         entries = self.entries
         return entries[self.judge.pick([score for _, score in entries])]
+
+    def winner(self) -> tuple[Candidate, Score]:
+        """The best that a second estimator does not rate below copying the logs.
+
+        If the judge rates it below the logged returns, that estimator must rate it higher.
+        """
+        (copy, _), *_ = entries = self.entries
+        if copy.recipe.name != "copy" or self.best[0] is copy:
+            return self.best
+        self.progress("checking the best against the logged behaviour")
+        experience, margin = self.world.experience, MARGIN * self.judge.spans[0]
+        logged = self.world.returns(experience.discount)[experience.firsts].mean()
+        to_beat = fitted_value(self.world, copy.act)
+        for _ in range(MOST_CHECKS):
+            candidate, score = entries.pop(self.judge.pick([score for _, score in entries]))
+            lead = -margin if score.near.mean() > logged else margin
+            if candidate is copy or fitted_value(self.world, candidate.act) >= to_beat + lead:
+                return candidate, score
+        return entries[0]
 
     def run(self) -> None:
         smooth = self._enter_smooth()

@@ -60,7 +60,7 @@ class DefaultFit:
         )
         sparse = self.workers.submit(self._sparse_trial) if self._prepare_sparse() else None
         contest.run()
-        self.winner, self.score = contest.best
+        self.winner, self.score = contest.winner()
         self.trials = [_trial(each.recipe.name, score) for each, score in contest.entries]
         if sparse and (model := sparse.result()).training.status != "diverged":
             score = contest.judge.score(lambda *seen: self._act(model, *seen))

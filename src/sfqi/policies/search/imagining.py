@@ -37,7 +37,7 @@ def imagine(world: World, visited: Array, visited_tasks: Array) -> Experience:
     return replace(
         logged,
         points=points,
-        rewards=(1 - hazard) * outcome.rewards + hazard * world.extremes(logged.discount)[0],
+        rewards=(1 - hazard) * outcome.rewards + hazard * world.worst(logged.discount),
         next_states=outcome.next_states,
         survival=(1 - hazard) * outcome.survival,
         allowed=allowed[rows],

@@ -26,14 +26,16 @@ class Score:
 
 
 class Judge:
-    """Whatever follows a step outside the logs is taken to be as bad as the worst logged."""
+    """Whatever follows a step outside the logs is taken to be as bad as `World.worst`."""
 
     def __init__(self, world: World) -> None:
         self.world, experience = world, world.experience
         self.discounts = experience.discount ** np.array([1, 0.25])
         self.limit = min(2 * experience.horizon, MOST_STEPS) if experience.is_sequential else 1
-        self.worst, best = np.transpose([world.extremes(each) for each in self.discounts])
-        self.spans = best - self.worst
+        self.worst = np.array([world.worst(each) for each in self.discounts])
+        low, high = np.transpose([world.extremes(each) for each in self.discounts])
+        # Logs in which nothing ever went wrong have no range of their own.
+        self.spans = high - np.where(np.isclose(low, high), self.worst, low)
         self.starts = world.starts(STEPS * max(len(experience) / ROWS, 1) ** 0.5, self.limit)
 
     def score(self, policy: Policy) -> Score:

@@ -11,6 +11,7 @@ from sfqi.nonlinear.bumps import Bumps
 from sfqi.nonlinear.leaves import Leaves
 from sfqi.nonlinear.points import Surface
 from sfqi.nonlinear.ridge import LevelledRidge
+from sfqi.policies.search.habit import usual_action
 from sfqi.policies.search.imagining import imagine
 from sfqi.regression.arrays import Array
 from sfqi.rl.value.bellman import Bellman, FixedPoint, best_of
@@ -55,6 +56,8 @@ class Recipe:
 
     def guide(self, world: World, start: Surface | None = None) -> Surface | None:
         """Scores, as a surface with one output for each action."""
+        if self.name == "copy":
+            return usual_action(world)
         if not self.visited:
             return self.rule or (world.behaviour.surface if self.share else None)
         imagined = imagine(world, *self.visited)

@@ -1,4 +1,4 @@
-"""Markdown with mathematics, as LaTeX or as HTML. `[Figure](#label)` refers to a figure or table."""
+"""Markdown with mathematics, as LaTeX or as HTML. `[Figure](#label)` names a figure or table."""
 
 import re
 import textwrap

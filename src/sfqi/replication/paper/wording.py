@@ -63,6 +63,7 @@ def fixed(value: Any, digits: int = 2) -> Any:
         return value
     if np.isnan(value):
         return "–"
+    value = float(value)
     if 0 < abs(value) < 0.5 * 10.0**-digits:
         if abs(value) >= 1e-3:
             return short(float(f"{value:.1g}"))

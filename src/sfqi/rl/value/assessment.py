@@ -61,7 +61,7 @@ class Assessor:
         self.agrees = self.actions == points.actions
         self.episode_tasks = points.tasks[experience.firsts]
         self.worst, self.best = world.extremes(experience.discount)
-        if self.worst == self.best:
+        if np.isclose(self.worst, self.best):
             # Logs with one outcome give no scale. Take a success that they never saw to pay 1.
             self.best += abs(self.best) or 1.0
 
@@ -185,7 +185,7 @@ class Assessor:
         errors = np.sqrt(variances / np.bincount(tasks)[self.episode_tasks])
         luck = errors[:, None] * signs(2 * experience.points.n_tasks)[::-1][self.episode_tasks]
         self.routes["simulated"] = Estimate(fitted.values + by_task(shifts), fitted.noise + luck)
-        down = values - returns.completed(np.array([self.worst]))[0]
+        down = values - returns.completed(np.array([self.world.worst(experience.discount)]))[0]
         up = returns.completed(np.array([self.best]))[0] - values
         self.outside = np.array([by_task(each) for each in (returns.lost[0], down, up)])
 

@@ -37,6 +37,9 @@ class Coverage:
             ]
         is_rare = chances < RARE / experience.allowed.sum(axis=1, keepdims=True).clip(1)
         self.untried = np.maximum(thinness, is_rare)
+        # 1 where half or more of the alternatives to a logged action are untried.
+        n_alternatives = max(experience.allowed.sum() - len(points), 1)
+        self.narrowness = min(2 * self.untried[experience.allowed].sum() / n_alternatives, 1.0)
 
     def locate(self, states: Array) -> tuple[Array, Array]:
         """The nearest logged row, and how strange each state is, from 0 to 1."""
@@ -61,7 +64,7 @@ def _is_noisy(experience: Experience, states: Array) -> bool:
     cells = (states * points.n_actions + points.actions) * points.n_tasks + points.tasks
     _, firsts, inverse = np.unique(cells, return_index=True, return_inverse=True)
     n_differing = np.count_nonzero(experience.rewards != experience.rewards[firsts][inverse])
-    return n_differing > (len(cells) - len(firsts)) / 2
+    return bool(n_differing > (len(cells) - len(firsts)) / 2)
 
 
 def _excess(distances: Array, radius: Array | float) -> Array:

@@ -131,6 +131,10 @@ class Experience:
             return 0.0
         return self.discount / (1 - self.discount) if self.discount < 1 else self.lengths.max()
 
+    def possible(self, discount: float) -> tuple[float, float]:
+        """The least and the most that the logged rewards could add up to."""
+        return _bounds(self.rewards, self.survival == 0, discount, self.lengths.max())
+
     def in_episodes(self, values: Array) -> Array:
         """Each episode's sum."""
         return np.add.reduceat(values, self.firsts)

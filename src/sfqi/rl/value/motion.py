@@ -5,6 +5,8 @@ unexplained in a similar logged row. So smooth physics is followed closely, and 
 model is the table of logged moves.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from sfqi.nonlinear.choice import best_ridge
@@ -16,6 +18,8 @@ from sfqi.rl.value.relevance import Relevance
 # A variable may pass its logged range by this share of it, unless the logs show a wall there.
 OVERSHOOT = 1.0
 SWEEPS = 2
+# A change is a jump if it is this many times as unusual as all but a tenth of them.
+JUMP = 5
 
 
 class Motion:
@@ -35,12 +39,19 @@ class Motion:
         self.changes = following - self.persistence * points.states
         spreads = self.changes.std(axis=0)
         moving = [j for j in variables if spreads[j] > 1e-9 * following[:, j].std()]
-        self.surface, self.smooth = self._fit_smooth(points, variables, moving)
-        self.changes[:, self.smooth] -= self.drift(points.states, points.actions, points.tasks)
+        jumps = _jumps(self.changes[:, [j for j in moving if not self.is_whole[j]]])
+        self.has_jumps = bool(jumps.any())
+        self.surface, self.smooth = self._fit_smooth(
+            points.take(~jumps), variables, moving, self.changes[~jumps][:, moving]
+        )
+        drift = self.drift(points.states, points.actions, points.tasks)
+        self.changes[:, self.smooth] -= drift
         outcomes = (
             self.changes[:, moving] / spreads[moving] if moving else np.zeros((len(points), 1))
         )
-        self.neighbours = Neighbours.tuned(points, variables, outcomes)
+        seen = self._seen(points.states, drift)
+        inputs = [*variables, *range(points.states.shape[1], seen.shape[1])]
+        self.neighbours = Neighbours.tuned(replace(points, states=seen), inputs, outcomes)
 
     def drift(self, states: Array, actions: Array, tasks: Array) -> Array:
         """The expected change of the smooth variables."""
@@ -52,12 +63,17 @@ class Motion:
 
     def draw(self, states: Array, actions: Array, tasks: Array, drift: Array, luck: Array) -> Array:
         following = self.persistence * states
-        following += self.changes[self.neighbours.draw(states, actions, tasks, luck)]
+        similar = self.neighbours.draw(self._seen(states, drift), actions, tasks, luck)
+        following += self.changes[similar]
         following[:, self.smooth] += drift
         following = following.clip(self.lowest, self.highest)
         following[:, self.is_whole] = following[:, self.is_whole].round()
         following[:, -1] = states[:, -1] + 1
         return following
+
+    def _seen(self, states: Array, drift: Array) -> Array:
+        """Whether a step meets a wall or wraps around depends on where it would have led."""
+        return np.hstack([states, self.expected(states, drift)]) if self.has_jumps else states
 
     def _learn_ranges(self, states: Array, following: Array) -> None:
         every = np.vstack([states, following])
@@ -68,15 +84,14 @@ class Motion:
         self.highest = high + margin * ((every == high).sum(axis=0) <= 3)
 
     def _fit_smooth(
-        self, points: Points, variables: list[int], moving: list[int]
+        self, points: Points, variables: list[int], moving: list[int], targets: Array
     ) -> tuple[Surface | None, list[int]]:
         if not moving:
             return None, []
-        targets = self.changes[:, moving]
         ridge, residuals = best_ridge(points, variables, targets, 0, SWEEPS)
         helps, whole = ~self.is_whole[moving], self.is_whole[moving]
         if whole.any():
-            spreads = targets[:, whole].std(axis=0)
+            spreads = self.changes[:, moving][:, whole].std(axis=0)
             rough = held_out_squares(points, variables, targets[:, whole] / spreads).mean(axis=0)
             helps[whole] = np.mean((residuals[:, whole] / spreads) ** 2, axis=0) < 0.8 * rough
         if not helps.any():
@@ -84,3 +99,11 @@ class Motion:
         every = ridge.fit(targets)
         surface = Surface(every.feature_map, every.weights[..., helps].copy(), every.offset[helps])
         return surface, np.array(moving)[helps].tolist()
+
+
+def _jumps(changes: Array) -> Array:
+    """The rows with a bounce, a reset or an angle that wraps, which would bend a smooth fit."""
+    sizes = np.abs(changes - np.median(changes, axis=0))
+    usual = np.quantile(sizes, 0.9, axis=0)
+    jumps = ((sizes > JUMP * usual) & (usual > 0)).any(axis=1)
+    return jumps & (jumps.mean() < 0.2)

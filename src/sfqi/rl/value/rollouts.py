@@ -33,9 +33,11 @@ class Returns:
 
 
 def hazards(world: World, nearest: Array, strangeness: Array, actions: Array) -> Array:
-    outside = np.maximum(strangeness, world.coverage.untried[nearest, actions])
+    coverage = world.coverage
     hazard = np.clip(SHORT / world.experience.duration, LEAST_HAZARD, 1)
-    return np.where(actions < 0, 1, hazard * outside)
+    # If the state all but fixes the logged action, the model cannot tell their effects apart.
+    untried = max(hazard, coverage.narrowness) * coverage.untried[nearest, actions]
+    return np.where(actions < 0, 1, np.maximum(hazard * strangeness, untried))
 
 
 def roll_out(world: World, policy: Policy, starts: Array, discounts: Array, limit: int) -> Returns:

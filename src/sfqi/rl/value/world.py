@@ -32,8 +32,8 @@ class World:
         chances = self.behaviour.chances(points.states, points.tasks, experience.allowed)
         return Coverage(experience, self.relevance.for_judging, chances)
 
-    def extremes(self, discount: float) -> Array:
-        """A bad and a good value: nearly the least and the most that followed a logged row."""
+    def returns(self, discount: float) -> Array:
+        """What followed each logged row."""
         experience = self.experience
         lasts = experience.firsts + experience.lengths - 1
         # What follows a cut-off is guessed from the mean reward and the rate of endings.
@@ -43,7 +43,16 @@ class World:
         for back in range(1, experience.lengths.max()):
             rows = lasts[experience.lengths > back] - back
             returns[rows] += discount * returns[rows + 1]
-        return np.quantile(returns, [0.01, 0.99])
+        return returns
+
+    def extremes(self, discount: float) -> Array:
+        """A bad and a good value: nearly the least and the most that followed a logged row."""
+        return np.quantile(self.returns(discount), [0.01, 0.99])
+
+    def worst(self, discount: float) -> float:
+        """What may follow a step outside the logs. An expert's logs do not show how bad that is."""
+        seen, possible = self.extremes(discount)[0], self.experience.possible(discount)[0]
+        return float(seen + self.coverage.narrowness * min(possible - seen, 0))
 
     def starts(self, n_steps: float, limit: int) -> Array:
         """First rows of episodes, as many for each task, for rollouts of about `n_steps` in all."""
