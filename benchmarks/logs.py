@@ -2,7 +2,7 @@
 
     python benchmarks/logs.py [--cases tall wide] [--formats csv parquet]
 
-The goal for each case is a minute and 4 GB. The tall CSV file takes 0.7 GB of temporary disk.
+A whole run is recorded in results/logs.csv. The tall CSV file takes 0.7 GB of temporary disk.
 """
 
 import argparse
@@ -15,12 +15,14 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow
 import pyarrow.csv
 import pyarrow.parquet
 
 # Rows, features and λ.
 CASES = {"tall": (1_000_000, 50, 4000), "wide": (3_000, 5_000, 150)}
+FORMATS = ["csv", "parquet"]
 
 
 def write_log(path: Path, n_rows: int, n_features: int) -> None:
@@ -38,7 +40,7 @@ def write_log(path: Path, n_rows: int, n_features: int) -> None:
     write(pyarrow.table(columns), path)
 
 
-def measure(case: str, suffix: str, folder: Path) -> str:
+def measure(case: str, suffix: str, folder: Path) -> dict:
     n_rows, n_features, lam = CASES[case]
     log = folder / f"{case}.{suffix}"
     # In a process of its own, since a child starts with its parent's peak memory.
@@ -53,20 +55,20 @@ def measure(case: str, suffix: str, folder: Path) -> str:
     if status:
         raise SystemExit(f"the fit of {log.name} failed")
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-    return (
-        f"{n_rows:,} rows x {n_features:,} features, {suffix}: {wall:.0f} s wall, "
-        f"{usage.ru_utime + usage.ru_stime:.0f} s CPU, {peak:.1f} GB"
-    )
+    sizes = {"rows": n_rows, "features": n_features, "format": suffix}
+    return sizes | {"cpu_seconds": sum(usage[:2]), "wall_seconds": wall, "peak_gb": peak}
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
-    parser.add_argument(
-        "--formats", nargs="+", choices=["csv", "parquet"], default=["csv", "parquet"]
-    )
-    options = parser.parse_args()
+    parser.add_argument("--formats", nargs="+", choices=FORMATS, default=FORMATS)
+    options, rows = parser.parse_args(), []
     for case in options.cases:
         for suffix in options.formats:
             with tempfile.TemporaryDirectory() as scratch:
-                print(measure(case, suffix, Path(scratch)), flush=True)
+                rows.append(measure(case, suffix, Path(scratch)))
+    table = pd.DataFrame(rows).round(2)
+    print(table.to_string(index=False))
+    if len(table) == len(CASES) * len(FORMATS):
+        table.to_csv(Path(__file__).parent / "results/logs.csv", index=False)

@@ -47,6 +47,13 @@ def speed_tables(speed: pd.DataFrame) -> str:
     return "\n\n".join(markdown(table) for table in (summary, times) if table)
 
 
+def leads(speed: pd.DataFrame) -> pd.Series:
+    """For each case, the best peer's time over sfqi's at its default tolerance."""
+    times = speed[speed.status.isin(["accurate", "limit"])]
+    seconds = times.pivot(index="case", columns="solver", values="seconds")
+    return seconds.drop(columns=list(LEADS)).min(axis=1) / seconds["sfqi_certified"]
+
+
 def scaling_table(scaling: pd.DataFrame) -> str:
     return markdown(
         [

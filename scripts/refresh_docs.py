@@ -93,7 +93,7 @@ def names() -> dict[str, object]:
     return {path.stem: pd.read_csv(path) for path in paths} | modules | functions
 
 
-def evaluate(expression: str) -> object:
+def value_of(expression: str) -> object:
     try:
         return eval(f"({expression})", dict(names()))
     except Exception as error:
@@ -101,13 +101,13 @@ def evaluate(expression: str) -> object:
 
 
 def _fill_block(match: re.Match) -> str:
-    value = evaluate(match[2])
+    value = value_of(match[2])
     return f"{match[1]}{value if isinstance(value, str) else table(value)}\n<!-- end -->"
 
 
 def _fill_prose(text: str) -> str:
     text, blocks = BLOCK.subn(_fill_block, text)
-    text, numbers = NUMBER.subn(lambda at: written_like(at[1], evaluate(at[3])) + at[2], text)
+    text, numbers = NUMBER.subn(lambda at: written_like(at[1], value_of(at[3])) + at[2], text)
     if blocks + numbers != text.count("<!--="):
         raise ValueError("a comment neither follows a number nor has its <!-- end -->")
     return text

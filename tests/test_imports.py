@@ -1,5 +1,9 @@
+import ast
+import inspect
 import subprocess
 import sys
+
+import pytest
 
 import sfqi
 
@@ -13,5 +17,8 @@ def test_importing_the_library_loads_nothing_heavy():
     assert not {"cvxpy", "matplotlib", "snakemake", "pandas", "sklearn"} & set(run.stdout.split())
 
 
-def test_every_public_name_exists_and_is_documented():
-    assert all(getattr(sfqi, name).__doc__ for name in sfqi.__all__)
+@pytest.mark.parametrize("name", sfqi.__all__)
+def test_a_public_name_has_a_docstring_in_its_source(name):
+    # `__doc__` would not do: a dataclass makes one up, and a subclass may inherit one.
+    [definition] = ast.parse(inspect.getsource(getattr(sfqi, name))).body
+    assert ast.get_docstring(definition)

@@ -41,7 +41,7 @@ def test_the_site_has_its_pictures_and_loads_nothing_from_elsewhere(site):
 
 
 def test_the_links_of_the_readme_lead_somewhere():
-    links = re.findall(r"\]\((?!http|#)([^)#]+)", PAGES[0].read_text("utf-8"))
+    links = re.findall(r'(?:\]\(|src=")(?!http|#)([^)#"]+)', PAGES[0].read_text("utf-8"))
     assert links and [link for link in links if not (ROOT / link).exists()] == []
 
 

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
+from sklearn.linear_model import LinearRegression
+from sklearn.tree import DecisionTreeRegressor
 
 import sfqi
 from sfqi import FittedQ, LinearQ, Transitions, fitted_q_iteration
@@ -144,7 +146,14 @@ def test_a_run_does_not_depend_on_earlier_runs(method):
     np.testing.assert_array_equal(first.weights, again.weights)
 
 
-def test_any_regressor_can_be_passed_in():
+@pytest.mark.parametrize("regressor", [DecisionTreeRegressor(), LinearRegression()])
+def test_another_librarys_regressor_equals_value_iteration_on_a_table(regressor):
+    task = tabular_task(np.random.default_rng(0))
+    q = fitted_q_iteration([task], regressor, discount=0.8).q
+    np.testing.assert_allclose(q.values(0, np.eye(5)), value_iteration(task, 0.8), atol=1e-3)
+
+
+def test_a_function_that_prepares_a_regression_is_a_method():
     def ridge(designs, intercept):
         return sfqi.prepare(designs, "ridge", intercept=intercept, tikhonov=np.full(40, 2.0))
 
