@@ -67,7 +67,7 @@ def spread_lists(frame: pd.DataFrame, source: str, columns: Columns) -> pd.DataF
             start = int(j) + 1
     if not parts:
         return frame
-    spread = pd.concat([*parts, frame.iloc[:, start:]], axis=1)
+    spread = pd.concat([*parts, frame.iloc[:, start:]], axis=1, sort=False)
     spread.attrs = frame.attrs
     return spread
 
