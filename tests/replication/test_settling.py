@@ -20,6 +20,8 @@ def test_outcomes(status, changes, expected):
 
 
 def test_the_thesis_solver_gives_the_same_policy():
-    (row,) = thesis_solver.scores(Walk(max_iterations=4), n_tasks=2, log_noise=0, lam=0.3, seed=0)
+    row = thesis_solver.compare(
+        Walk(max_iterations=4), 1e-4, n_tasks=2, log_noise=0, lam=0.3, seed=0
+    )
     assert row["agreement"] > 0.99
     assert 0 < row["q_difference"] < 0.01

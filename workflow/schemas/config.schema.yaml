@@ -572,6 +572,7 @@ $defs:
       log_noise: {maximum: 12, minimum: 0, type: integer}
       max_seeds: {minimum: 1, type: integer}
       n_tasks: {minimum: 1, type: integer}
+      tight_tol: {exclusiveMinimum: 0, type: number}
     type: object
   Transfer:
     additionalProperties: false

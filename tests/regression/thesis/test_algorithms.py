@@ -50,6 +50,17 @@ def test_mapped_lambda_gives_the_squared_penalty_the_same_solution(form, penalty
     assert abs(error(reference, weights)) < 1e-5
 
 
+@pytest.mark.parametrize(("share", "has_full_rank"), [(0.3, False), (0.001, True)])
+def test_without_smoothing_only_an_optimum_of_full_rank_is_reached(share, has_full_rank):
+    designs, targets = problem(rows=[15] * 10, n_features=4)
+    lam = share * sfqi.lambda_max(designs, targets, "trace")
+    reference = Reference(designs, targets, "trace", lam)
+    own_lam = mtfl.mapped(lam, FullD(reference.weights, 0).norm)
+    weights = last(mtfl.mtfl_squared(designs, targets, own_lam, FullD, 0 * mtfl.EPSILONS))
+    assert (np.linalg.matrix_rank(reference.weights, tol=1e-4) == 4) == has_full_rank
+    assert (error(reference, weights) < 1e-7) == has_full_rank
+
+
 @pytest.mark.parametrize("shape", [(6, 2), (3, 3), (2, 6)])
 def test_full_d_is_theorem_5_2_4(shape):
     weights, identity = np.random.default_rng(0).normal(size=shape), np.eye(shape[0])

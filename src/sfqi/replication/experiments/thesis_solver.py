@@ -25,8 +25,10 @@ class ThesisSolver(Settings):
     """k."""
     lam: Positive = 0.1
     """λ."""
+    tight_tol: Positive = 1e-6
+    """Both solvers run to the chain walk's `solver_tol`, and again to this gap."""
     max_seeds: Count = 3
-    """One row for each seed."""
+    """One row for each seed and gap."""
 
 
 def rules(config: Config) -> list[Rule]:
@@ -37,7 +39,13 @@ def rules(config: Config) -> list[Rule]:
     return [fits, gather("thesis_solver_table", read_all, fits.files(), tables("thesis_solver"))]
 
 
-def scores(walk: Walk, n_tasks: int, log_noise: int, lam: float, seed: int) -> list[dict[str, Any]]:
+def scores(walk: Walk, tight_tol: float, **cell: Any) -> list[dict[str, Any]]:
+    return [compare(walk, solver_tol, **cell) for solver_tol in (walk.solver_tol, tight_tol)]
+
+
+def compare(
+    walk: Walk, solver_tol: float, n_tasks: int, log_noise: int, lam: float, seed: int
+) -> dict[str, Any]:
     """Both relative regrets, and how the two Qs differ on fresh visits to every state."""
     sample, features = (
         walk.domain.sample(n_tasks, walk.n_rows, seed),
@@ -46,7 +54,7 @@ def scores(walk: Walk, n_tasks: int, log_noise: int, lam: float, seed: int) -> l
     judge, tasks = ChainJudge(walk.domain, sample, features), features.transitions(sample)
     ours, theirs = (
         FittedQ(tasks, "gl", discount=walk.discount, bias=walk.bias, solver=solver).run(
-            lam, **walk.stopping
+            lam, **walk.stopping | {"solver_tol": solver_tol}
         )
         for solver in ("auto", "mtfl_gl")
     )
@@ -54,14 +62,14 @@ def scores(walk: Walk, n_tasks: int, log_noise: int, lam: float, seed: int) -> l
         np.vstack([fit.q.values(task, judge.visits) for task in range(n_tasks)])
         for fit in (ours, theirs)
     )
-    return [
-        {
-            "seed": seed,
-            "lam": lam,
-            "regret": judge.relative_regret(ours.q),
-            "thesis_regret": judge.relative_regret(theirs.q),
-            "agreement": np.mean(our_q.argmax(axis=1) == their_q.argmax(axis=1)),
-            "q_difference": np.abs(our_q - their_q).max() / np.abs(our_q).max(),
-            "thesis_certified": theirs.solver_converged,
-        }
-    ]
+    return {
+        "seed": seed,
+        "lam": lam,
+        "solver_tol": solver_tol,
+        "status": ours.status,
+        "regret": judge.relative_regret(ours.q),
+        "thesis_regret": judge.relative_regret(theirs.q),
+        "agreement": np.mean(our_q.argmax(axis=1) == their_q.argmax(axis=1)),
+        "q_difference": np.abs(our_q - their_q).max() / np.abs(our_q).max(),
+        "thesis_certified": theirs.solver_converged,
+    }
