@@ -85,7 +85,12 @@ def interval(
     row: Mapping[str, Any], value: str = "effect", ends: str = "ci", digits: int = 2
 ) -> str:
     """`value` with the interval from the column `ends`_low to `ends`_high, if there is one."""
-    low, high = row[f"{ends}_low"], row[f"{ends}_high"]
+    names = f"{ends}_low", f"{ends}_high"
+    low, high = (row[name] for name in names)
+    if low < high and (size := max(-low, high)) < 0.5 * 10.0**-digits:
+        exponent = int(np.floor(np.log10(size)))
+        scaled = {name: row[name] / 10.0**exponent for name in (value, *names)}
+        return rf"{interval(scaled, value, ends)} $\cdot 10^{{{exponent}}}$"
     around = f" [{fixed(low, digits)}, {fixed(high, digits)}]" if low < high else ""
     return fixed(row[value], digits) + around
 
