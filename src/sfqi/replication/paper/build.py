@@ -41,7 +41,7 @@ def _fill(output: Format, inputs: list[Path], config: dict[str, Any]) -> str:
         lstrip_blocks=True,
     )
     frames = {path.stem: pd.read_csv(path) for path in inputs if path.suffix == ".csv"}
-    findings = Findings(binding=False)
+    findings = Findings(binding=settings.scale == "paper" and not changed)
     environment.filters.update(wording.FILTERS)
     environment.globals.update(
         lookup.FUNCTIONS | wording.FILTERS,
