@@ -95,11 +95,12 @@ def run_job(connection: socket.socket, words: list[str]) -> None:
     """Send back what the job prints, and then a zero byte if it succeeded."""
     for stream in (sys.stdout, sys.stderr):
         os.dup2(connection.fileno(), stream.fileno())
+    # The old streams remember whether the server's were a terminal or a seekable file.
+    sys.stdout = sys.stderr = connection.makefile("w", buffering=1, encoding="utf-8")
     try:
         from sfqi.replication import runner
 
         runner.main(words)
-        sys.stdout.flush()
         print("\0", end="", file=sys.stderr)
     except SystemExit as message:
         print(message, file=sys.stderr)
