@@ -38,3 +38,13 @@ def test_logs_that_try_no_alternative_do_not_show_the_worst_return():
         for actions in (1 * (x[:-1, 0] > 0), steps % 2)
     )
     assert expert.worst(0.9) < 2 < 7 < explorer.worst(0.9)
+
+
+def test_very_wide_logs_get_fewer_rollouts():
+    def count(n_variables):
+        x = np.random.default_rng(0).normal(size=(41, n_variables))
+        world = world_of(x[:-1], np.arange(40) % 2, x[1:, 0], x[1:])
+        return len(world.starts(n_steps=100_000, limit=50))
+
+    assert count(5) == count(400) == 2000
+    assert count(4999) == 200

@@ -75,7 +75,8 @@ def race(
         values[:, alive] += weights * outcome.rewards
         trusted[:, alive] += weights * trust * outcome.rewards
         recent[alive] += (outcome.rewards - recent[alive]) / min(step + 1, 20)
-        visited.append((states[step % 5 :: 5], tasks[step % 5 :: 5]))
+        # A view would keep every state of the step alive.
+        visited.append((states[step % 5 :: 5].copy(), tasks[step % 5 :: 5]))
         n_steps += len(alive)
         going = fate < outcome.survival
         states, tasks, alive, trust = (x[going] for x in (outcome.next_states, tasks, alive, trust))

@@ -11,6 +11,9 @@ from sfqi.rl.value.experience import Experience
 from sfqi.rl.value.relevance import Relevance
 from sfqi.rl.value.simulator import Simulator
 
+# Steps × variables in one set of rollouts, so that very wide logs get fewer of them.
+MOST_CELLS = 50_000_000
+
 
 class World:
     """Each part is learned when it is first needed. If `staged`, the step is known to matter."""
@@ -57,6 +60,7 @@ class World:
     def starts(self, n_steps: float, limit: int) -> Array:
         """First rows of episodes, as many for each task, for rollouts of about `n_steps` in all."""
         firsts, rng = self.experience.firsts, np.random.default_rng(0)
+        n_steps = min(n_steps, MOST_CELLS / self.experience.points.states.shape[1])
         # A good policy may last longer than the logging one, where episodes end at all.
         length = min(3 / max(1 - self.experience.survival.mean(), 1e-9), limit)
         count = int(np.clip(n_steps / length, 100, max(len(self.experience), 2000)))
