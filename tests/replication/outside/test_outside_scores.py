@@ -9,8 +9,8 @@ from sfqi.replication.outside import car_on_hill, files, school
 
 def test_explained_variance_is_within_schools():
     pupils = pd.DataFrame({"task": [0, 0, 1, 1], "y": [0, 2, 100, 102]})
-    assert school.explained_variance(pupils, np.array([1, 1, 101, 101])) == 0
-    assert school.explained_variance(pupils, np.array([0, 2, 101, 101])) == 50
+    assert school.explained_variance(pupils, squared_error=4) == 0
+    assert school.explained_variance(pupils, squared_error=2) == 50
 
 
 def test_test_scores_never_reach_the_choice_of_lam():

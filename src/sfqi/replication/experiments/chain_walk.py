@@ -124,11 +124,11 @@ class ManyTasks(Settings):
     """Their values of λ, if you change this or `narrowed_lams` has none."""
     narrowed_lams: dict[int, dict[str, Several[Positive]]] | None = {
         2: {"lasso": [0.03, 0.1, 0.3], "gl": [0.5, 1, 2], "fl": [0.5, 1.2, 3]},
-        4: {"lasso": [0.0001, 0.02, 0.1], "gl": [0.0001, 0.1, 0.5], "fl": [0.5, 1.2, 3]},
-        6: {"lasso": [0.0001, 0.02, 0.1], "gl": [0.0001, 0.1, 0.5], "fl": [0.5, 1.2, 3]},
+        4: {"lasso": [0.0001, 0.02, 0.1], "gl": [0.0001, 0.1, 0.5], "fl": [0.5, 1.2, 3, 8]},
+        6: {"lasso": [0.0001, 0.02, 0.1], "gl": [0.0001, 0.1, 0.5], "fl": [0.5, 1.2, 3, 8]},
         8: {"lasso": [0.1], "gl": [0.1], "fl": [1]},
     }
-    """For each k and method, the values around the best one on a pilot seed."""
+    """For each k and method, values around the best one, which a pilot seed located."""
 
     def lams_for(self, method: str, log_noise: int) -> list[float]:
         narrowed = self.narrowed_lams if self.narrowed_lams and self.lams == LAMS else {}

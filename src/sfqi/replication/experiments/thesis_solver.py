@@ -52,9 +52,10 @@ def compare(
         ChainFeatures(log_noise, seed),
     )
     judge, tasks = ChainJudge(walk.domain, sample, features), features.transitions(sample)
+    stopping: dict[str, Any] = walk.stopping | {"solver_tol": solver_tol}
     ours, theirs = (
         FittedQ(tasks, "gl", discount=walk.discount, bias=walk.bias, solver=solver).run(
-            lam, **walk.stopping | {"solver_tol": solver_tol}
+            lam, **stopping
         )
         for solver in ("auto", "mtfl_gl")
     )
