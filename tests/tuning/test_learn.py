@@ -8,7 +8,7 @@ from scipy import sparse
 from sfqi import fitted_q_iteration
 from sfqi.domains.chain_walk import ChainFeatures, ChainJudge, ChainWalk
 from sfqi.learners.registry import resolve
-from sfqi.replication.experiments.beyond import mixed_tasks
+from sfqi.replication.experiments.negative_transfer import mixed_tasks
 from sfqi.rl.batch import Batch
 from sfqi.rl.transitions import Transitions
 from sfqi.tuning.learn import METHODS, learn

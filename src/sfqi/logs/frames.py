@@ -1,6 +1,7 @@
 """Arrays, Arrow tables and nested data frames, as frames with one value in each cell."""
 
 from collections.abc import Mapping
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -57,8 +58,12 @@ def spread_lists(frame: pd.DataFrame, source: str, columns: Columns) -> pd.DataF
             lengths = set(map(len, vectors))
             width += max(lengths) - 1
             check_table_size(source, len(frame), width)
-            # Short and missing vectors leave empty cells.
-            entries = pd.DataFrame(np.array(vectors) if len(lengths) == 1 else vectors, frame.index)
+            if len(lengths) == 1:
+                entries = pd.DataFrame(np.array(vectors), frame.index)
+            else:
+                # Short and missing vectors leave empty cells.
+                padded = zip_longest(*vectors, fillvalue=np.nan)
+                entries = pd.DataFrame(dict(enumerate(map(list, padded))), frame.index)
             names = [f"{columns.renamed(name)}_{k}" for k in entries]
             parts += [
                 frame.iloc[:, start:j],
