@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import cvxpy as cp
 import pandas as pd
 import pytest
 
@@ -22,6 +23,28 @@ def run(monkeypatch, tmp_path):
 
 def test_the_real_solver_passes(run):
     assert module.gate([run(sfqi.solve)]) == [{"cases_passed": 2}]
+
+
+def break_clarabel_below(monkeypatch, reach):
+    solve = cp.Problem.solve
+
+    def breaking(problem, solver, **tolerances):
+        if tolerances["tol_gap_rel"] < reach:
+            raise cp.SolverError("failed")
+        return solve(problem, solver, **tolerances)
+
+    monkeypatch.setattr(cp.Problem, "solve", breaking)
+
+
+def test_the_audit_goes_on_where_clarabel_breaks_at_its_tightest(run, monkeypatch):
+    break_clarabel_below(monkeypatch, 1e-9)
+    assert module.gate([run(sfqi.solve)]) == [{"cases_passed": 2}]
+
+
+def test_no_case_passes_without_an_accurate_reference(run, monkeypatch):
+    break_clarabel_below(monkeypatch, 1e-7)
+    with pytest.raises(cp.SolverError, match="no reference optimum"):
+        run(sfqi.solve)
 
 
 def wrong_lambda(designs, targets, penalty, lam, **options):

@@ -5,17 +5,25 @@ The classical penalties are written out here. Any other brings its definition as
 
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
+# On an ill-conditioned problem the first can be out of Clarabel's reach, on some processors only.
+TOLERANCES = (1e-11, 1e-10, 1e-9, 1e-8)
+
 
 def _solve(problem: cp.Problem) -> None:
     with warnings.catch_warnings():
-        # Clarabel often stops just short of 1e-11. A poor optimum shows as a negative error.
+        # Clarabel often stops just short of a tolerance. A poor optimum shows as a negative error.
         warnings.filterwarnings("ignore", "Solution may be inaccurate")
-        problem.solve(cp.CLARABEL, tol_gap_abs=1e-13, tol_gap_rel=1e-11, tol_feas=1e-11)
+        for tol in TOLERANCES:
+            with suppress(cp.SolverError):
+                problem.solve(cp.CLARABEL, tol_gap_abs=tol / 100, tol_gap_rel=tol, tol_feas=tol)
+                return
+    raise cp.SolverError(f"Clarabel found no reference optimum, even to {TOLERANCES[-1]:g}")
 
 
 class Reference:
