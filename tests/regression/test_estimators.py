@@ -5,6 +5,7 @@ import sklearn
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.linear_model import MultiTaskLasso
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -98,3 +99,17 @@ def test_default_candidates_bracket_the_best_even_with_a_one_row_task(penalty):
 def test_mistakes_about_tasks_are_named(action, message):
     with pytest.raises(ValueError, match=message):
         action(MultiTaskRegressor().fit(X, Y, tasks=LABELS))
+
+
+def test_one_design_and_a_column_for_each_task_is_multi_task_lasso():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40, 12))
+    Y = X[:, :3] @ rng.normal(size=(3, 4)) + rng.normal(1, 0.1, size=(40, 4))
+    theirs = MultiTaskLasso(alpha=0.2, tol=1e-12).fit(X, Y)
+    ours = MultiTaskRegressor(lam=2 * 40 * 0.2, tol=1e-12).fit(X, Y)
+    np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=1e-6)
+    np.testing.assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-6)
+    assert ours.score(X, Y) == pytest.approx(theirs.score(X, Y))
+    assert MultiTaskRegressorCV(lams=5, cv=3).fit(X, Y).score(X, Y) > 0.95
+    with pytest.raises(ValueError, match="not both"):
+        ours.fit(X, Y, tasks=np.arange(40) % 2)

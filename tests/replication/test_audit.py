@@ -47,6 +47,18 @@ def test_no_case_passes_without_an_accurate_reference(run, monkeypatch):
         run(sfqi.solve)
 
 
+def test_a_reference_that_ran_out_of_iterations_is_refused(run, monkeypatch):
+    solve = cp.Problem.solve
+    monkeypatch.setattr(cp.Problem, "solve", lambda *a, **k: solve(*a, max_iter=2, **k))
+    with pytest.raises(cp.SolverError, match="user_limit"):
+        run(sfqi.solve)
+
+
+def test_the_table_records_an_inaccurate_reference(run, monkeypatch):
+    monkeypatch.setattr("sfqi.replication.reference.TOLERANCES", (1e-30,))
+    assert set(pd.read_csv(run(sfqi.solve)).reference_status) == {"optimal_inaccurate"}
+
+
 def wrong_lambda(designs, targets, penalty, lam, **options):
     return sfqi.solve(designs, targets, penalty, 1.02 * lam, **options)
 

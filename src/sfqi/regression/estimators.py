@@ -21,8 +21,9 @@ class MultiTaskRegressor(RegressorMixin, BaseEstimator):
 
     Give each row's task as `tasks=` to `fit`, `predict` and `score`, or as the column
     `task_column` of X (a name or a position), which is then not a feature. The column works in any
-    search or scorer; `tasks=` needs scikit-learn's metadata routing there. With neither, there is
-    one task. `sfqi.Regression` describes the other arguments.
+    search or scorer; `tasks=` needs scikit-learn's metadata routing there. With neither, y is one
+    task, or has a column for each of several tasks that share X, as in `MultiTaskLasso`; `predict`
+    then returns such columns too. `sfqi.Regression` describes the other arguments.
 
     Attributes:
         tasks_: The task labels, sorted.
@@ -57,7 +58,7 @@ class MultiTaskRegressor(RegressorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse = tags.target_tags.multi_output = True
         return tags
 
     def fit(
@@ -75,6 +76,8 @@ class MultiTaskRegressor(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         X, labels = self._separate(X, tasks, reset=False)
         if labels is None:
+            if self._shares_rows:
+                return X @ self.coef_.T + self.intercept_
             if len(self.tasks_) > 1:
                 raise ValueError("the model has several tasks: pass tasks=, or set task_column")
             return _predict(self.solution_, X, np.zeros(X.shape[0], int))
@@ -92,7 +95,7 @@ class MultiTaskRegressor(RegressorMixin, BaseEstimator):
         *,
         tasks: ArrayLike | None = None,
     ) -> float:
-        """R² over the rows of all tasks."""
+        """R² over the rows of all tasks, or its mean over the columns of y."""
         return r2_score(y, self.predict(X, tasks=tasks), sample_weight=sample_weight)
 
     def _separate(self, X: Matrix, tasks: Any, reset: bool) -> tuple[Matrix, Array | None]:
@@ -117,23 +120,31 @@ class MultiTaskRegressor(RegressorMixin, BaseEstimator):
         self, X: Matrix, y: Any, sample_weight: Any, tasks: Any
     ) -> tuple[Matrix, Array, Array | None, Array]:
         """Features, targets, sample weights and task indices. Sets `tasks_`."""
-        y = validate_data(self, y=y, y_numeric=True)
+        has_labels = tasks is not None or self.task_column is not None
+        if has_labels and np.ndim(y) == 2 and np.shape(y)[1] > 1:
+            raise ValueError("give y a column for each task, or give the rows' tasks, not both")
+        y = validate_data(self, y=y, y_numeric=True, multi_output=not has_labels)
         X, labels = self._separate(X, tasks, reset=True)
         weights = None if sample_weight is None else as_floats(sample_weight, "sample_weight", 1)
         check_consistent_length(X, y, weights)
         if weights is not None and not weights.any():
             raise ValueError("every sample_weight is zero")
         labels = np.zeros(len(y), int) if labels is None else labels
+        self._shares_rows = y.ndim == 2
         try:
             self.tasks_, indices = np.unique(labels, return_inverse=True)
         except TypeError:
             raise ValueError("task labels must be of one type, with none missing") from None
+        if self._shares_rows:
+            self.tasks_ = np.arange(y.shape[1])
         return X, y, weights, indices
 
     def _prepare(
         self, X: Matrix, y: Array, weights: Array | None, tasks: Array
     ) -> tuple[Regression, list[Array]]:
-        groups = _rows_by_task(tasks, len(self.tasks_))
+        groups: list[Any] = [slice(None)] * len(self.tasks_)
+        if not self._shares_rows:
+            groups = _rows_by_task(tasks, len(self.tasks_))
         regression = Regression(
             [X[rows] for rows in groups],
             self.penalty,
@@ -147,7 +158,7 @@ class MultiTaskRegressor(RegressorMixin, BaseEstimator):
             copy=False,
             groups=self.groups,
         )
-        return regression, [y[rows] for rows in groups]
+        return regression, list(y.T) if self._shares_rows else [y[rows] for rows in groups]
 
     def _finish(self, regression: Regression, targets: list[Array], lam: float) -> Self:
         solution = regression.solve(targets, lam, tol=self.tol, max_iterations=self.max_iterations)
@@ -215,8 +226,14 @@ class MultiTaskRegressorCV(MultiTaskRegressor):
             path = fold.path(
                 fold_targets, self.lams_, tol=self.tol, max_iterations=self.max_iterations
             )
-            predictions = np.array([_predict(s, X[test], indices[test]) for s in path])
-            errors.append((predictions - values[test]) ** 2 @ weights[test])
+            if self._shares_rows:
+                misses = [X[test] @ s.weights + s.intercepts - values[test] for s in path]
+                squares = np.square(misses).mean(axis=2)
+            else:
+                squares = np.square(
+                    [_predict(s, X[test], indices[test]) - values[test] for s in path]
+                )
+            errors.append(squares @ weights[test])
             sizes.append(weights[test].sum())
         self.mse_path_ = np.transpose(errors) / np.where(sizes, sizes, np.nan)
         self.lam_ = float(self.lams_[np.argmin(np.sum(errors, axis=0))])
@@ -233,7 +250,8 @@ class MultiTaskRegressorCV(MultiTaskRegressor):
             return regression.lambda_max(targets) * np.geomspace(1, 1e-3, count)
         # Ridge has no λ_max, but shrinks almost fully once λ is far above XᵀX's trace.
         squares = X**2 if isinstance(X, np.ndarray) else X.power(2)
-        return 10 * (weights @ squares).sum() / len(targets) * np.geomspace(1, 1e-7, count)
+        share = 1 if self._shares_rows else len(targets)
+        return 10 * (weights @ squares).sum() / share * np.geomspace(1, 1e-7, count)
 
     def _splitter(self, tasks: Array, groups: ArrayLike | None) -> Any:
         if not isinstance(self.cv, int | np.integer):

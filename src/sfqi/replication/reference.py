@@ -15,19 +15,24 @@ import numpy as np
 TOLERANCES = (1e-11, 1e-10, 1e-9, 1e-8)
 
 
-def _solve(problem: cp.Problem) -> None:
+def _solve(problem: cp.Problem) -> str:
+    """Return CVXPY's status: "optimal", or "optimal_inaccurate" just short of the tolerance."""
+    status = cp.SOLVER_ERROR
     with warnings.catch_warnings():
-        # Clarabel often stops just short of a tolerance. A poor optimum shows as a negative error.
         warnings.filterwarnings("ignore", "Solution may be inaccurate")
         for tol in TOLERANCES:
             with suppress(cp.SolverError):
                 problem.solve(cp.CLARABEL, tol_gap_abs=tol / 100, tol_gap_rel=tol, tol_feas=tol)
-                return
-    raise cp.SolverError(f"Clarabel found no reference optimum, even to {TOLERANCES[-1]:g}")
+                if (status := problem.status) in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
+                    return status
+    raise cp.SolverError(f"Clarabel found no reference optimum, even to {tol:g}: {status}")
 
 
 class Reference:
-    """One problem, with the arguments of `sfqi.solve`, and its optimum according to Clarabel."""
+    """One problem, with the arguments of `sfqi.solve`, and its optimum according to Clarabel.
+
+    `status` is CVXPY's. An inaccurate optimum shows as a negative error of a better answer.
+    """
 
     def __init__(
         self,
@@ -85,7 +90,7 @@ class Reference:
         self._objective = loss + lam * regularizer
 
         problem = cp.Problem(cp.Minimize(self._objective), [v == w for _, v, w in self._splits])
-        _solve(problem)
+        self.status = _solve(problem)
         self.optimum = float(self._objective.value)
         self.weights = np.array(self._weights.value)
         self._optimal_predictions = np.array(self._predictions.value)
@@ -101,6 +106,10 @@ class Reference:
         for size, whole, matrix in self._splits:
             _solve(cp.Problem(cp.Minimize(size), [whole == matrix.value]))
         return float(self._objective.value)
+
+    def error(self, weights: np.ndarray) -> float:
+        """The relative excess of the objective over the optimum, with no intercept or mean."""
+        return self.relative(self.objective(weights) - self.optimum)
 
     def relative(self, difference: float) -> float:
         """A difference of objectives over the optimum, or over 1e-6 ‖y‖² if the fit is exact."""

@@ -163,6 +163,7 @@ def judge(solution: sfqi.Solution, reference: Reference, tol: float) -> dict[str
         "iterations": solution.iterations,
         "tolerance": tol,
         "passed": bool(abs(error) <= tol and truthful),
+        "reference_status": reference.status,
     }
 
 
