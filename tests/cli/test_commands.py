@@ -12,6 +12,7 @@ from sfqi.features.basis import Rbf
 from sfqi.policies.fitting import fit
 from sfqi.policies.model import Model
 
+OLD_MODEL = '{"format": "sfqi-model"}'
 EXAMPLE = Path(__file__).parents[2] / "examples" / "greenhouses.py"
 
 
@@ -106,12 +107,12 @@ def test_a_fresh_process_predicts_what_the_api_fitted(sfqi):
         ("logs.csv --gamma 0.9 --basis rbf --lam 1", "--rbf-over"),
         ("logs.csv --gamma 0.9 --horizon 0", "--horizon must be a whole number"),
         ("logs.csv --gamma 0.9 --basis rbf --rbf-over sun,price --rbf-grid 9999", "over the limit"),
-        ("logs.csv --gamma 0.9 --out logs.csv", "overwrite an input"),
+        ("logs.csv --gamma 0.9 --out logs.csv", "not an sfqi model"),
         ("logs.csv --gamma 0.9 --out nowhere/model.json", "folder is missing"),
     ],
 )
 def test_bad_input_gets_one_line_and_damages_nothing(arguments, message, sfqi):
-    Path("old.json").write_text("the old model")
+    Path("old.json").write_text(OLD_MODEL)
     before = {path: path.read_bytes() for path in Path().iterdir()}
     status, out, err = sfqi(f"fit --out old.json {arguments}")
     assert status != 0 and out == "" and err.count("\n") == 1 and message in err
@@ -119,9 +120,9 @@ def test_bad_input_gets_one_line_and_damages_nothing(arguments, message, sfqi):
 
 
 def test_a_report_never_replaces_a_model(sfqi):
-    Path("old.json").write_text("the old model")
+    Path("old.json").write_text(OLD_MODEL)
     status, _, err = sfqi("report model.json --out old.json")
-    assert status == 1 and "overwrite" in err and Path("old.json").read_text() == "the old model"
+    assert status == 1 and "not an sfqi report" in err and Path("old.json").read_text() == OLD_MODEL
 
 
 def test_an_interrupt_is_quiet(sfqi, monkeypatch):

@@ -30,6 +30,7 @@ def sfqi(tmp_path, monkeypatch, capsys):
 
 def test_each_field_of_columns_is_a_flag():
     flags = "--rename a=b --features c --categorical d,e --ignore f --next-name {}2 --propensity p"
+    flags += " --cluster g --minimize"
     flags += " --action-grid 5 --one-step --no-arrival --last-is-terminal --drop-cut-off"
     flags += " --decimal , --encoding l1 --sep tab --skip-rows 0 --sheet May"
     given = columns_of(parse(f"check log.csv {flags}".split()))

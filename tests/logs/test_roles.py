@@ -71,16 +71,12 @@ def test_the_spellings_of_yes_are_one_answer(trial):
     assert read_logs(trial, discount=0).transitions[0].features[:4, 2].tolist() == [1, 0, 1, 0]
 
 
-def test_an_unseen_or_absent_category_counts_as_the_average(trial):
+def test_an_unseen_category_counts_as_the_average(trial):
     model = sfqi.fit(trial, **ONE_STEP)
     average = np.where(trial.sex == "female", 1, -1).mean()
     with pytest.warns(LogWarning, match="never saw 'sex=other'"):
         unseen = model.predict({"sex": ["other"], "age": [0]})
-    with pytest.warns(LogWarning, match="no values of 'sex'"):
-        absent = model.predict({"age": [0]})
-    assert [unseen.q_1[0], absent.q_1[0]] == pytest.approx([average] * 2, abs=0.01)
-    with pytest.warns(LogWarning, match="no values of 'sex'"):
-        assert model.act(0, [0.0]) == absent.action[0]
+    assert unseen.q_1[0] == pytest.approx(average, abs=0.01)
     with pytest.raises(LogError, match="no column 'age'"):
         model.predict({"sex": ["male"]})
 

@@ -74,10 +74,8 @@ def test_the_value_of_left_then_right(log):
 def test_divergence_is_reported_though_clipping_hides_it(log):
     # The 1 -> 2, 2 -> 2 example and its mirror image, which leaves the intercept nothing to do.
     path = log("action,reward,x,next_x a,1,1,2 a,1,2,2 a,-1,-1,-2 a,-1,-2,-2")
-    with pytest.warns(LogWarning, match="diverges"):
-        model = fit(path, **EXACT)
-    with pytest.warns(LogWarning, match="diverged"):
-        model.predict({"x": [1]})
+    with pytest.raises(LogError, match="diverges"):
+        fit(path, **EXACT)
 
 
 def test_choosing_from_logs_is_not_fooled_by_random_transitions():

@@ -52,11 +52,11 @@ def test_a_failed_write_leaves_the_old_file(write, monkeypatch):
     def disk_full(_):
         raise OSError(28, "No space left on device")
 
-    path = write("the old model")
+    path = write(old := '{"format": "sfqi-model"}')
     monkeypatch.setattr(os, "fsync", disk_full)
     with pytest.raises(LogError, match="No space left"):
         Model.load(VERSION_1).save(path)
-    assert path.read_text() == "the old model" and list(path.parent.iterdir()) == [path]
+    assert path.read_text() == old and list(path.parent.iterdir()) == [path]
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,15 @@ MODELS = ["bumps", "table", "stages", "copy"]
 pytestmark = pytest.mark.filterwarnings("ignore::sfqi.LogWarning")
 
 
+def holds(new, old):
+    """Whether `new` is `old`, but for fields that were added."""
+    if isinstance(old, dict):
+        return all(holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_it_predicts_as_it_did(name):
     predicted = sfqi.Model.load(FILES / f"{name}.json").predict(FILES / "states.csv")
@@ -27,7 +36,7 @@ def test_it_predicts_as_it_did(name):
 def test_it_opens_whole(name, tmp_path):
     model = sfqi.Model.load(FILES / f"{name}.json")
     model.save(again := tmp_path / "again.json")
-    assert json.loads(again.read_bytes()) == json.loads((FILES / f"{name}.json").read_bytes())
+    assert holds(json.loads(again.read_bytes()), json.loads((FILES / f"{name}.json").read_bytes()))
     sfqi.write_report(model, tmp_path / "report.html")
     assert "Zürich" in (tmp_path / "report.html").read_text(encoding="utf-8")
 

@@ -10,7 +10,6 @@ import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import sfqi
@@ -19,7 +18,7 @@ from sfqi.cli.column_options import columns_of
 from sfqi.cli.csv_output import write_csv
 from sfqi.features.basis import Rbf
 from sfqi.logs.errors import ON_COMMAND_LINE, LogError, LogWarning, listing
-from sfqi.logs.files import LOG_SUFFIXES
+from sfqi.logs.labels import typed
 from sfqi.policies.model import Model
 from sfqi.policies.writing import check_writable
 
@@ -54,7 +53,7 @@ def _check(options: Namespace) -> None:
 
 
 def _fit(options: Namespace) -> None:
-    _check_output(options.out, options.logs)
+    check_writable(options.out, "model")
     with printing.progress_bar() as progress:
         model = _call(sfqi.fit, options, progress=progress)
     model.save(options.out)
@@ -63,8 +62,11 @@ def _fit(options: Namespace) -> None:
 
 
 def _predict(options: Namespace) -> None:
-    predictions = Model.load(options.model).predict(options.states, columns=columns_of(options))
-    write_csv(predictions, sys.stdout)
+    model = Model.load(options.model)
+    predictions = model.predict(options.states, columns=columns_of(options))
+    # Among amounts such as 0.5, the action 1 is printed as it was logged, and not as 1.0.
+    labels = dict(zip(typed(model.actions, model.encoder.action_type), model.actions, strict=True))
+    write_csv(predictions.assign(action=predictions["action"].map(labels)), sys.stdout)
 
 
 def _evaluate(options: Namespace) -> None:
@@ -76,7 +78,7 @@ def _evaluate(options: Namespace) -> None:
 
 
 def _extend(options: Namespace) -> None:
-    _check_output(options.out, options.logs)
+    check_writable(options.out, "model")
     model = Model.load(options.model)
     extended = sfqi.extend(model, options.logs, columns=columns_of(options))
     extended.save(options.out)
@@ -84,7 +86,6 @@ def _extend(options: Namespace) -> None:
 
 
 def _report(options: Namespace) -> None:
-    _check_output(options.out, [options.model, *(options.logs or ())], ".json")
     sfqi.write_report(Model.load(options.model), options.out, options.logs)
     print(f"wrote {options.out}")
 
@@ -105,16 +106,6 @@ def _basis(options: Namespace) -> Rbf | str | None:
     if given and options.basis != "rbf":
         raise LogError(f"--rbf-{next(iter(given))} needs --basis rbf")
     return Rbf(**given) if options.basis == "rbf" else options.basis
-
-
-def _check_output(out: str, inputs: list[str], *kept_suffixes: str) -> None:
-    """Before any long work, and so that a slip on the command line costs no data."""
-    check_writable(out)
-    if Path(out).resolve() in [Path(name).resolve() for name in inputs]:
-        raise LogError(f"{out}: --out would overwrite an input")
-    kept = (*LOG_SUFFIXES, *kept_suffixes)
-    if Path(out).exists() and Path(out).suffix.lower() in kept:
-        raise LogError(f"{out}: --out would overwrite what looks like a log or a model")
 
 
 COMMANDS = {

@@ -45,6 +45,8 @@ class Columns:
         None, "PATTERN", "how next values are named, such as {}_next (default: next_{})", "names"
     )
     propensity: str | None = _option(None, "COLUMN", "the probability of the logged action")
+    cluster: str | None = _option(None, "COLUMN", "the unit that recurs, such as a school")
+    minimize: bool | None = _option(None, "", "the reward column holds a cost, so less is better")
     action_grid: int | None = _option(None, "N", "round actions to at most N amounts", "fit")
     one_step: bool | None = _option(None, "", "each row is one decision, and nothing follows it")
     arrival: bool | None = _option(None, "", "a row holds the action and reward that led to it")

@@ -1,6 +1,6 @@
 """From the user's columns to a matrix of finite numbers, in the same way for every later table."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -8,9 +8,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from sfqi.logs.actions import JOINER
 from sfqi.logs.columns import folded
 from sfqi.logs.errors import LogError, counted, listing, quoted, warn
-from sfqi.logs.labels import FLAGS, MISSING, in_order, label, positions
+from sfqi.logs.labels import FLAGS, MISSING, in_order, label, positions, typed
 from sfqi.logs.observations import Part, flattened
 from sfqi.logs.table import LARGEST, Table
 from sfqi.logs.timeline import step_counts
@@ -48,6 +49,8 @@ class TableEncoder:
     action_grids: for each part of the action, the amounts that it is rounded to, if any.
     observation: the parts of an environment's raw observation, if the logs came from one.
     roles: the role of each column of the logs.
+    restricted: the actions that the logs forbade in some state.
+    action_type: how the actions were logged, if not as numbers or in a file without types.
     """
 
     variables: list[Variable]
@@ -55,6 +58,8 @@ class TableEncoder:
     action_grids: list[list[float]] = field(default_factory=lambda: [[]])
     observation: list[Part] = field(default_factory=list)
     roles: dict[str, str] = field(default_factory=dict)
+    restricted: list[str] = field(default_factory=list)
+    action_type: Literal["text", "flag"] | None = None
 
     def __post_init__(self) -> None:
         if len({variable.name for variable in self.variables}) < len(self.variables):
@@ -72,6 +77,18 @@ class TableEncoder:
     @property
     def n_features(self) -> int:
         return len(self.columns)
+
+    @property
+    def inputs(self) -> list[str]:
+        """The user's columns that make up a state."""
+        return [variable.name for variable in self.variables]
+
+    def action(self, actions: list[str], index: int) -> Any:
+        """One of the model's actions as it was logged; a joint action is a tuple."""
+        if len(self.action_grids) == 1:
+            return typed(actions, self.action_type).tolist()[index]
+        parts = (name.split(JOINER, len(self.action_grids) - 1) for name in actions)
+        return tuple(typed(part).tolist()[index] for part in zip(*parts, strict=True))
 
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
@@ -95,12 +112,14 @@ class TableEncoder:
             else each.blank(len(table))
             for each in self.variables
         }
-        warn(self.surprises(states))
+        warn(self.surprises(states, quote=True))
         return self.features(states)
 
-    def observe(self, state: Any) -> np.ndarray:
+    def observe(self, state: Any, used: Collection[str] = ()) -> np.ndarray:
         """A matrix of one row, from a raw observation, values by name, or values in order."""
         given = self._named(state)
+        if lacking := [name for name in used if name not in given]:
+            raise LogError(f"the policy uses {listing(lacking)}, which the state lacks")
         plain = [given.get(column.name) for column in self.columns]
         if all(
             isinstance(each, float | int | np.number) and abs(float(each)) < LARGEST
@@ -108,7 +127,7 @@ class TableEncoder:
         ):
             return np.array([plain], dtype=float)  # as in most steps of a rollout
         states = {each.name: _cell(each, given.get(each.name)) for each in self.variables}
-        warn(self.surprises(states))
+        warn(self.surprises(states, quote=True))
         return self.features(states)
 
     def steps(self, table: Table) -> np.ndarray | None:
@@ -122,24 +141,27 @@ class TableEncoder:
             raise table.error(int(bad.argmax()), "step", problem)
         return steps.astype(np.intp)
 
-    def surprises(self, states: States) -> list[str]:
-        """Notes on missing values and on unseen categories."""
+    def surprises(self, states: States, quote: bool = False) -> list[str]:
+        """Notes on missing values and on unseen categories. Notes that are stored quote no cell."""
         absent, gaps, unseen, n_cells = [], [], [], 0
         for variable in self.variables:
             values = states[variable.name]
             missing = is_missing(values)
             if variable.kind == "category":
                 new = pd.unique(values[(positions(values, variable.levels) < 0) & ~missing])
-                unseen += [f"{variable.name}={each}" for each in new if not variable.others]
+                unseen += [
+                    variable.name + f"={each}" * quote for each in new if not variable.others
+                ]
             if missing.all() and (len(values) > 1 or not variable.marked):
                 absent.append(variable.name)
             elif missing.any() and (len(values) > 1 or not variable.marked):
                 gaps.append(variable.name)
                 n_cells += int(missing.sum())
+        strange = ("" if quote else "some values of ") + listing(dict.fromkeys(unseen))
         notes = {
             f"there are no values of {listing(absent)}, so it counts as missing": absent,
             f"filled in {counted(n_cells, 'missing value')} of {listing(gaps)}": gaps,
-            f"the model never saw {listing(unseen)}, and takes the logs' average": unseen,
+            f"the model never saw {strange}, and takes the logs' average": unseen,
         }
         return [note for note, names in notes.items() if names]
 
@@ -149,7 +171,8 @@ class TableEncoder:
         if isinstance(state, Mapping | pd.Series):
             given = {folded(name): value for name, value in state.items()}
             if all(folded(name) in given for name in required):
-                return {name: state.get(name, given.get(folded(name))) for name in names}
+                present = [name for name in names if folded(name) in given]
+                return {name: state.get(name, given[folded(name)]) for name in present}
         if self.observation and (numbers := flattened(state, self.observation)) is not None:
             given = {f"state_{j}": number for j, number in enumerate(numbers)}
             given |= {"state": numbers[0]} if len(numbers) == 1 else {}

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from contextvars import ContextVar
 
 ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
+# No stored figure stands for fewer rows than this, so that a model shows nobody's own data.
+FEWEST_ROWS = 5
 
 
 class LogError(ValueError):
@@ -43,8 +45,8 @@ def option(name: str, value: object = None) -> str:
 def merged(notes: Iterable[tuple[str, str]]) -> list[str]:
     """One line for the notes, each with its source, that differ in nothing but their counts."""
     kinds = defaultdict(list)
-    for source, text in notes:
-        kinds[re.sub(r"(?<= )\d[\d,]* (last )?[a-z]+", "", text)].append(f"{source}: {text}")
+    for _, text in notes:
+        kinds[re.sub(r"(?<= )\d[\d,]* (last )?[a-z]+", "", text)].append(text)
     return [
         first + (f" (likewise in {counted(len(others), 'more table')})" if others else "")
         for first, *others in kinds.values()

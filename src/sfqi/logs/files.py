@@ -21,7 +21,6 @@ from sfqi.logs.sheets import COMPRESSED, read_csv, read_workbook
 
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-LOG_SUFFIXES = (".csv", ".tsv", ".npz", *PARQUET, *WORKBOOKS, *COMPRESSED)
 OTHER_FORMATS = {".json", ".jsonl", ".npy", ".pkl", ".h5", ".tar", ".feather", ".arrow", ".dta"}
 OTHER_FORMATS |= {".sav", ".rds", ".rdata", ".sas7bdat"}
 # What Spark, Arrow and DuckDB call the pieces of one table.

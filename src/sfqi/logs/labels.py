@@ -44,6 +44,19 @@ def amounts(labels: Sequence[str]) -> np.ndarray | None:
     return np.array(labels, dtype=float) if all(map(NUMBER.fullmatch, labels)) else None
 
 
+def typed(labels: Sequence[str], logged_as: str | None = None) -> np.ndarray:
+    """Labels as they were logged: as "text", as a "flag", or else as numbers if all of them are."""
+    if logged_as == "flag":
+        return np.array([FLAGS[each.casefold()] for each in labels])
+    if logged_as is None and not any(re.match(r"\+|-?0\d|-?\d{19}", each) for each in labels):
+        if all(re.fullmatch(r"-?[0-9]+", each) for each in labels):
+            return np.array([int(each) for each in labels])
+        numbers = amounts(labels)
+        if numbers is not None and len(set(numbers)) == len(labels):
+            return numbers
+    return np.array(labels, dtype=object)
+
+
 def positions(labels: np.ndarray | Sequence[str], known: Sequence[str]) -> np.ndarray:
     """Each label's place among the `known` ones, or -1.
 

@@ -1,19 +1,19 @@
 """A user's logs, read and checked: one `Transitions` for each task, and the names of things."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sfqi.logs.actions import action_labels, beyond_grids
+from sfqi.logs.actions import action_labels, action_mask, beyond_grids
 from sfqi.logs.assembly import by_task, concatenated, learn_encoder
-from sfqi.logs.columns import Columns, folded, matches
+from sfqi.logs.columns import ALLOWED, Columns, folded, matches, rename_advice
 from sfqi.logs.encoding import TableEncoder
 from sfqi.logs.errors import LogError, listing, merged, option, quoted
 from sfqi.logs.labels import amounts, positions
-from sfqi.logs.layout import Layout, find_layout
+from sfqi.logs.layout import Layout, find_layout, mask_columns
 from sfqi.logs.limits import check_limit
 from sfqi.logs.observations import ATTRIBUTE, Part, one_hot_parts
 from sfqi.logs.rows import Rows, read_rows
@@ -52,11 +52,35 @@ class Log:
 
 @dataclass(frozen=True)
 class Terms:
-    """A model's terms, to read later logs in. With `tasks`, every row must belong to one."""
+    """A model's terms, to read later tables in. With `tasks`, every row must belong to one.
+
+    `used` holds the variables that the policy depends on.
+    """
 
     encoder: TableEncoder
     actions: list[str]
     tasks: Sequence[str] = ()
+    used: Collection[str] = ()
+    uses_step: bool = False
+
+    def check_columns(self, table: Table) -> None:
+        """Without a column that the policy or its constraints use, its actions would be wrong."""
+        names = [name for name in self.encoder.inputs if name in self.used]
+        lacking = [name for name in names if not table.find(name)]
+        masks = {
+            action: np.zeros(1, bool)
+            for action, name in mask_columns(table).items()
+            if table.find(name) or table.find("reward")
+        }
+        given = ~action_mask(masks, self.actions, 1)[0]
+        restricted = [
+            each for each in self.encoder.restricted if not given[self.actions.index(each)]
+        ]
+        if lacking := lacking + [ALLOWED + action for action in restricted]:
+            raise LogError(
+                f"{table.source}: no column {listing(lacking)}, which the policy depends on; "
+                f"add it, or if it has another name, use {rename_advice(new=lacking[0])}"
+            )
 
 
 def read_logs(logs: Any, columns: Columns | None = None, *, discount: float | None = None) -> Log:
@@ -80,6 +104,8 @@ def read_in_terms(
     known_tasks = terms.tasks if terms else ()
     for table in read_tables(logs, columns, ("task", "action", "reward"), known_tasks):
         layout = find_layout(table, [each.name for each in variables] if variables else None)
+        if terms:
+            terms.check_columns(table)
         if not (layout.twins or variables):
             raise no_features(table, layout, {})
         if columns.arrival and layout.has_next and not terms:
@@ -119,7 +145,18 @@ def read_in_terms(
         encoder = replace(encoder, observation=observation or one_hot_parts(rows.states))
     remarks += encoder.surprises(rows.states)
     tasks, actions, transitions = by_task(rows, encoder, terms.actions if terms else None, remarks)
+    if columns.minimize:
+        transitions = [replace(task, rewards=0 - task.rewards) for task in transitions]
+    if not terms:
+        encoder = replace(encoder, restricted=restricted_actions(actions, transitions))
     return Log(tasks, actions, encoder.names(), transitions, columns, remarks, encoder, logs)
+
+
+def restricted_actions(actions: list[str], transitions: list[Transitions]) -> list[str]:
+    """The actions that some state does not allow."""
+    masks = [task.allowed for task in transitions if task.allowed is not None]
+    masks += [t.next_allowed[~t.terminal] for t in transitions if t.next_allowed is not None]
+    return [name for a, name in enumerate(actions) if not all(m[:, a].all() for m in masks)]
 
 
 def _carried_over(

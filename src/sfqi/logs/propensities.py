@@ -20,10 +20,10 @@ def read_propensities(
     name = layout.propensities[0]
     try:
         values = _read(table, layout.propensities, rows, actions)
-    except LogError as error:
+    except LogError:
         if table.columns.propensity:
             raise
-        notes.append(f"no propensities are used: {str(error).removeprefix(table.source)[2:]}")
+        notes.append(f"no propensities are used: {quoted(name)} is not above 0 and at most 1")
         return None
     labels = pd.unique(actions)
     if len(labels) == 2 and len(layout.actions) == 1 and _misfit(values, actions) > 4:

@@ -83,11 +83,11 @@ def find_variables(
         )
         try:
             role = None if chosen else _other_role(table, layout, timeline, variable, alone)
-        except LogError as error:
+        except LogError:
             if required:
                 raise
             role = "unreadable"
-            notes.append(f"left out {quoted(name)}: {str(error).removeprefix(table.source)[2:]}")
+            notes.append(f"left out {quoted(name)} (some of its cells are not numbers)")
         if role:
             roles[name] = role
         else:

@@ -9,10 +9,11 @@ from sfqi.features.learned import LearnedBasis
 from sfqi.logs.columns import Columns
 from sfqi.logs.errors import LogError, listing, warn
 from sfqi.logs.limits import check_limit
+from sfqi.logs.log import restricted_actions
 from sfqi.policies.checks import action_problems, check_endings
 from sfqi.policies.model import Model
 from sfqi.policies.search.new_tasks import adapt
-from sfqi.policies.training import fingerprint
+from sfqi.policies.training import fingerprint, shareable, shareable_counts
 from sfqi.rl.linear_q import LinearQ
 from sfqi.tuning.new_task import fit_new_task
 
@@ -42,10 +43,13 @@ def extend(model: Model, logs: Any, *, columns: Columns | None = None) -> Model:
         ]
     training = replace(
         old,
-        counts=old.counts + log.counts().to_numpy().tolist(),
+        counts=old.counts + shareable_counts(log),
         fingerprints=old.fingerprints + [fingerprint(task) for task in log.transitions],
-        warnings=old.warnings + doubts,
+        warnings=old.warnings + shareable(doubts),
         added_tasks=old.added_tasks + log.tasks,
     )
     q = LinearQ.join([model.q, *added])
-    return replace(model, tasks=model.tasks + log.tasks, q=q, guide=guide, training=training)
+    restricted = {*model.encoder.restricted, *restricted_actions(log.actions, log.transitions)}
+    encoder = replace(model.encoder, restricted=sorted(restricted, key=model.actions.index))
+    tasks = model.tasks + log.tasks
+    return replace(model, tasks=tasks, q=q, guide=guide, training=training, encoder=encoder)

@@ -1,6 +1,7 @@
 """From logs to a model, with a verdict on it from rows that were held out."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -10,17 +11,17 @@ from threadpoolctl import threadpool_limits
 from sfqi.features.basis import Basis, Rbf
 from sfqi.features.stages import StagedBasis, within_horizon
 from sfqi.logs.columns import Columns
-from sfqi.logs.errors import warn
+from sfqi.logs.errors import FEWEST_ROWS, warn
 from sfqi.logs.log import Log, read_logs
 from sfqi.policies.checks import check_endings, log_problems, scale_problems
 from sfqi.policies.evaluation import verdicts
-from sfqi.policies.linear_fit import as_trial, fit_linear
+from sfqi.policies.linear_fit import DivergenceError, as_trial, fit_linear
 from sfqi.policies.model import Model
 from sfqi.policies.portraying import portray
 from sfqi.policies.sampling import n_rows, sampled, split
 from sfqi.policies.search.default_fit import DefaultFit
 from sfqi.policies.settings import FitSettings
-from sfqi.policies.training import Training, Verdict, as_stored
+from sfqi.policies.training import Training, Verdict, as_stored, shareable
 from sfqi.policies.workers import Workers
 
 # Choosing, and the verdict, take a sample of this many rows from larger logs.
@@ -105,19 +106,22 @@ def fit(
         model, found = fit_linear(log, settings, features), None
         later = model.training.warnings
         if held and verdict:
-            trial = fit_linear(
-                training, as_trial(settings, n_rows(training) / n_rows(log)), features
-            )
             settings.progress("judging on held-out rows", 0, 1)
-            with threadpool_limits(1):
-                found = verdicts(trial, held)
+            # The final fit may stand where a fit to fewer rows diverges. It then has no verdict.
+            with suppress(DivergenceError):
+                trial = fit_linear(
+                    training, as_trial(settings, n_rows(training) / n_rows(log)), features
+                )
+                with threadpool_limits(1):
+                    found = verdicts(trial, held)
 
     record = replace(model.training, portrait=portray(model, log))
-    if found and held:
+    if found and held and n_rows(held) >= FEWEST_ROWS:
         by_task, overall = as_stored(_for_final(model, trial, held, found))
+        by_task = [row for row in by_task if row["rows"] >= FEWEST_ROWS]
         record = replace(record, verdicts=by_task, overall=overall)
     doubts += warn([*later, *_shortfalls(record)])
-    return replace(model, training=replace(record, warnings=doubts))
+    return replace(model, training=replace(record, warnings=shareable(doubts)))
 
 
 def _for_final(

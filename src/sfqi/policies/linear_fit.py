@@ -22,6 +22,10 @@ from sfqi.tuning.stability import keep_rates
 RESAMPLE_UP_TO = 1_000_000
 
 
+class DivergenceError(LogError):
+    """The values grow without bound, so there is no policy."""
+
+
 def fit_linear(log: Log, settings: FitSettings, basis: Basis | StagedBasis) -> Model:
     """Doubts about the fit are left in the model's `training.warnings`."""
     tasks = basis.transitions(log)
@@ -44,7 +48,7 @@ def fit_linear(log: Log, settings: FitSettings, basis: Basis | StagedBasis) -> M
         doubts.append("there are too few rows to hold any out, so lambda is only a guess")
     stability = settings.stability
     if stability is None:
-        stability = n_rows(log) * basis.n_features <= RESAMPLE_UP_TO and result.status != "diverged"
+        stability = n_rows(log) * basis.n_features <= RESAMPLE_UP_TO
     if stability := stability and learned.learner.sparse:
         settings.progress("refitting on resamples", 0, 1)
     stages = " for each stage" * basis.uses_step
@@ -74,16 +78,16 @@ def as_trial(settings: FitSettings, share: float) -> FitSettings:
 
 def _fit_problems(status: str, solver_converged: bool, q: LinearQ) -> Iterator[str]:
     lam, discount = option("lam"), option("discount")
-    outcomes = {
-        "diverged": "fitted Q iteration diverges on these logs, so its values cannot be trusted; "
-        f"try a larger {lam}, a smaller {discount} or another {option('basis')}",
-        "max_iterations": "fitted Q iteration had not settled when it stopped; "
-        f"a larger {lam} or a smaller {discount} settles sooner",
-    }
-    if not (np.isfinite(q.coefficients).all() and np.isfinite(q.biases).all()):
-        raise LogError(outcomes["diverged"])
-    if status in outcomes:
-        yield outcomes[status]
+    if status == "diverged" or not all(np.isfinite(w).all() for w in (q.coefficients, q.biases)):
+        raise DivergenceError(
+            "fitted Q iteration diverges on these logs, so there is no policy; "
+            f"try a larger {lam}, a smaller {discount} or another {option('basis')}"
+        )
+    if status == "max_iterations":
+        yield (
+            "fitted Q iteration had not settled when it stopped; "
+            f"a larger {lam} or a smaller {discount} settles sooner"
+        )
     if not solver_converged:
         scaling = option("standardize", True)
         yield f"a regression stopped short of its optimum; {scaling} or a larger {lam} may help"

@@ -1,9 +1,8 @@
 """One policy for each task, in the user's own names."""
 
 import os
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,16 +13,12 @@ from sfqi.features.basis import BLOCK, Basis
 from sfqi.features.guide import Guide
 from sfqi.features.learned import LearnedBasis
 from sfqi.features.stages import StagedBasis, within_horizon
-from sfqi.logs.actions import JOINER, action_mask, stray_masks
 from sfqi.logs.columns import Columns
-from sfqi.logs.encoding import TableEncoder
-from sfqi.logs.errors import LogError, listing, quoted, warn
-from sfqi.logs.labels import amounts, label, positions, unknown_task
-from sfqi.logs.layout import mask_columns
+from sfqi.logs.encoding import TableEncoder, Variable
+from sfqi.logs.errors import LogError, quoted
+from sfqi.logs.labels import typed
 from sfqi.logs.log import Log, Terms, read_in_terms
-from sfqi.logs.sources import read_tables
-from sfqi.logs.table import Table
-from sfqi.logs.variables import Variable
+from sfqi.logs.states import States, read_state, read_states
 from sfqi.nonlinear.points import rows_by_label
 from sfqi.policies.model_file import read_model, write_model
 from sfqi.policies.training import Training
@@ -77,7 +72,7 @@ class Model:
     @property
     def variables(self) -> list[str]:
         """The user's columns that make up a state, in the order that `act` takes them."""
-        return [variable.name for variable in self.encoder.variables]
+        return self.encoder.inputs
 
     @property
     def kept_features(self) -> list[str]:
@@ -88,6 +83,21 @@ class Model:
             )
         names = self.basis.names()
         return [names[j] for j in self.q.support]
+
+    @cached_property
+    def terms(self) -> Terms:
+        """What later logs and states are read against."""
+        if isinstance(self.basis, LearnedBasis):
+            names = set(self.kept_features)
+        else:
+            plain = self.basis.basis if isinstance(self.basis, StagedBasis) else self.basis
+            # Each stage has a constant before its features.
+            staged = plain is not self.basis
+            kept = set(self.q.support % (plain.n_features + staged) - staged)
+            names = {plain.variables[j] for k, j in enumerate(plain.linear) if k in kept}
+            names |= set(plain.rbf.over if plain.rbf else ())
+        used = {each.source for each in self.encoder.columns if {each.name, each.source} & names}
+        return Terms(self.encoder, self.actions, self.tasks, used, self.uses_step)
 
     def values(
         self,
@@ -107,6 +117,8 @@ class Model:
             features = self.basis.features(states[block], None if steps is None else steps[block])
             for task, rows in rows_by_label(tasks[block]):
                 values[block[rows]] = self.q.values(task, features[rows])
+        if not (values < np.inf).all():
+            raise LogError("the model is damaged: its values are not finite numbers")
         return values if allowed is None else np.where(allowed, values, -np.inf)
 
     def choose(
@@ -126,10 +138,7 @@ class Model:
         `states` is anything that `read_logs` takes, with a task column and the state variables.
         An action that is not allowed, or was never logged in the task, has a Q of NaN.
         """
-        if self.training.status == "diverged":
-            warn(["this model's fit diverged, so its values cannot be trusted"])
-        columns = self.columns.with_changes(columns)
-        tables = read_tables(states, columns, ("task", *self.variables), self.tasks)
+        tables = read_states(states, self.columns.with_changes(columns), self.terms)
         frames = [self._predictions(table) for table in tables]
         if isinstance(states, pd.DataFrame):
             return frames[0].set_axis(states.index)
@@ -141,27 +150,18 @@ class Model:
         """The best action in one state: values by name or in the order of `variables`, or the raw
         observation of the environment that the logs were collected from.
 
-        `allowed` has one flag for each of `actions`. Labels that are all integers come as integers,
-        amounts on a grid as numbers, and a joint action as a tuple. `step` counts from 0, and is
-        needed if the model `uses_step`.
+        `allowed` has one flag for each of `actions`, and is needed if the logs forbade any. `step`
+        counts from 0, and is needed if the model `uses_step`. The action has the type that it was
+        logged in; a joint action is a tuple.
         """
-        encoded = self.encoder.observe(state)
-        [index] = positions([label(task)], self.tasks)
-        if index < 0:
-            raise LogError(unknown_task(task, self.tasks))
-        steps = self._needed(None if step is None else np.array([step]))
-        [action] = self.choose(index, encoded, self._mask(allowed), steps)
+        _, [action] = self._decide(read_state(task, state, allowed, step, self.terms))
         if action < 0:
             raise LogError(f"none of the actions logged in task {quoted(task)} is allowed")
-        grids = self.encoder.action_grids
-        if len(grids) == 1:
-            return _typed(self.actions, grids[0]).tolist()[action]
-        parts = zip(*(name.split(JOINER, len(grids) - 1) for name in self.actions), strict=True)
-        return tuple(each.tolist()[action] for each in map(_typed, parts, grids))
+        return self.encoder.action(self.actions, action)
 
     def read(self, logs: Any, columns: Columns | None = None, *, new_tasks: bool = False) -> Log:
         """Later logs, with the model's encoder and actions, and unless new also its tasks."""
-        terms = Terms(self.encoder, self.actions, () if new_tasks else self.tasks)
+        terms = replace(self.terms, tasks=()) if new_tasks else self.terms
         if isinstance(logs, Log):
             same_terms = (logs.encoder, logs.actions) == (self.encoder, self.actions)
             if same_terms and (new_tasks or set(logs.tasks) <= set(self.tasks)):
@@ -179,25 +179,29 @@ class Model:
     def load(cls, path: str | os.PathLike) -> "Model":
         return cls(**read_model(path))
 
-    def _predictions(self, table: Table) -> pd.DataFrame:
-        tasks = positions(table.tasks(), self.tasks)
-        flags = {action: table.allows(name) for action, name in mask_columns(table).items()}
-        warn(stray_masks(flags, self.actions))
-        allowed = action_mask(flags, self.actions, len(table))
-        states = self.encoder.transform(table)
-        steps = self._needed(self.encoder.steps(table)) if self.uses_step else None
-        values = self.values(tasks, states, allowed, steps)
-        if (stuck := np.isneginf(values).all(axis=1)).any():
-            place = f"{table.source}, row {table.frame.index[stuck.argmax()]}"
+    def _decide(self, states: States) -> tuple[np.ndarray, np.ndarray]:
+        """Q, and the index of the policy's action."""
+        if self.training.status == "diverged":
+            raise LogError("this model's fit diverged, so its values mean nothing; fit it again")
+        values = self.values(states.tasks, states.features, states.allowed, states.steps)
+        return values, self._best(values, states.tasks, states.features, states.steps)
+
+    def _predictions(self, states: States) -> pd.DataFrame:
+        values, best = self._decide(states)
+        if best.min() < 0:
+            place = f"{states.source}, row {states.rows[best.argmin()]}"
             raise LogError(f"{place}: it allows none of the actions logged in its task")
-        actions = _typed(self.actions, self.encoder.action_grids[0])
-        best = self._best(values, tasks, states, steps)
-        chosen = {"task": _typed(self.tasks)[tasks], "action": actions[best]}
+        actions = typed(self.actions, self.encoder.action_type)
+        whole = typed(self.tasks).dtype.kind == "i"
+        chosen = {
+            "task": typed(self.tasks, None if whole else "text")[states.tasks],
+            "action": actions[best],
+        }
         values[np.isneginf(values)] = np.nan
         if isinstance(self.clip, tuple):
             values = values.clip(*self.clip)
         chosen |= {f"q_{action}": values[:, a] for a, action in enumerate(self.actions)}
-        return pd.DataFrame(chosen, index=table.frame.index)
+        return pd.DataFrame(chosen, index=states.rows)
 
     def _best(
         self, values: np.ndarray, tasks: np.ndarray, states: np.ndarray, steps: np.ndarray | None
@@ -206,26 +210,3 @@ class Model:
         if self.guide:
             values = np.where(self.guide.narrow(tasks, states, steps, usable), values, -np.inf)
         return np.where(usable.any(axis=1), values.argmax(axis=1), -1)
-
-    def _needed(self, steps: np.ndarray | None) -> np.ndarray | None:
-        if steps is None and self.uses_step:
-            warn(["this policy depends on the step, which was not given; it takes the first"])
-        return steps
-
-    def _mask(self, allowed: ArrayLike | None) -> np.ndarray | None:
-        if allowed is None:
-            return None
-        flags, codes = np.asarray(allowed, dtype=bool).ravel(), _typed(self.actions)
-        if len(flags) == len(self.actions):
-            return flags[None]
-        # An environment's mask also has the actions that were never logged.
-        if codes.dtype.kind == "i" and codes.min() >= 0 and codes.max() < len(flags):
-            return flags[None, codes]
-        raise LogError(f"allowed is one flag for each of {listing(self.actions)}")
-
-
-def _typed(labels: Sequence[str], grid: Sequence[float] = ()) -> np.ndarray:
-    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", each) for each in labels):
-        return np.array([int(each) for each in labels])
-    numbers = amounts(labels) if grid else None
-    return np.array(labels, dtype=object) if numbers is None else numbers

@@ -26,6 +26,8 @@ from sfqi.policies.writing import write_atomically
 from sfqi.rl.linear_q import LinearQ
 
 FORMAT, VERSION = "sfqi-model", 2
+# No fit gives a larger number, and the product of two would overflow.
+LARGEST = 1e150
 AnyBasis = Annotated[Basis | StagedBasis | LearnedBasis, Field(discriminator="kind")]
 # Each rule is a field, whether it is sound, and what is wrong if it is not.
 Rules = Iterator[tuple[str, object, str]]
@@ -118,7 +120,7 @@ def write_model(path: str | os.PathLike, model: Mapping[str, Any]) -> None:
     """From the fields of a `Model`."""
     q = {name: getattr(model["q"], name).tolist() for name in Weights.model_fields}
     content = {"format": FORMAT, "version": VERSION, **model, "q": q}
-    write_atomically(path, _validated(path, content).model_dump_json() + "\n")
+    write_atomically(path, _validated(path, content).model_dump_json() + "\n", "model")
 
 
 def read_model(path: str | os.PathLike) -> dict[str, Any]:
@@ -138,6 +140,9 @@ def read_model(path: str | os.PathLike) -> dict[str, Any]:
     if isinstance(version, int) and version > VERSION:
         raise LogError(f"{path}: model format {quoted(version)} needs a newer sfqi")
     file = _validated(path, _from_version_1(content) if version == 1 else content)
+    for name in sorted(content.keys() - {"training", "clip"}):
+        if _largest(content[name]) > LARGEST:
+            raise LogError(f"{path}: a damaged model: {quoted(name)}: a number is too large")
     fields = {name: value for name, value in file if name not in ("format", "version")}
     return fields | {"q": file.q.linear_q(file.basis.n_features)}
 
@@ -167,6 +172,12 @@ def _validated(path: str | os.PathLike, content: dict[str, Any]) -> ModelFile:
         place = f"{quoted('.'.join(steps))}: " if steps else ""
         problem = first["msg"].removeprefix("Value error, ")[:200]
         raise LogError(f"{path}: a damaged model: {place}{' '.join(problem.split())}") from None
+
+
+def _largest(value: Any) -> float:
+    if isinstance(value, dict | list):
+        return max(map(_largest, value.values() if isinstance(value, dict) else value), default=0)
+    return abs(value) if isinstance(value, int | float) else 0
 
 
 def _is_shallow(value: Any, depth: int = 5) -> bool:

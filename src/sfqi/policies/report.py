@@ -18,8 +18,9 @@ from sfqi.policies.model import Model
 from sfqi.policies.numerals import number, percent
 from sfqi.policies.portrait import Portrait
 from sfqi.policies.portraying import portray
+from sfqi.policies.training import shareable
 from sfqi.policies.weights import directions, ranked_features
-from sfqi.policies.writing import write_atomically
+from sfqi.policies.writing import check_writable, write_atomically
 
 MOST_MAPS = 12
 MOST_SWITCHES = 5
@@ -35,7 +36,8 @@ def write_report(
 
     With `logs`, the policy is evaluated on them, and the pictures show their states.
     """
-    write_atomically(path, render(model, logs, columns))
+    check_writable(path, "report")
+    write_atomically(path, render(model, logs, columns), "report")
 
 
 def render(model: Model, logs: Any = None, columns: Columns | None = None) -> str:
@@ -55,7 +57,8 @@ def render(model: Model, logs: Any = None, columns: Columns | None = None) -> st
             warnings.simplefilter("always", LogWarning)
             log = model.read(logs, columns)
             evaluation, portrait = evaluate(model, log), portray(model, log)
-        cautions += warn(dict.fromkeys(str(w.message) for w in caught if w.category is LogWarning))
+        notes = warn(dict.fromkeys(str(w.message) for w in caught if w.category is LogWarning))
+        cautions += shareable(notes)
         verdicts, overall = evaluation.to_dict("records"), evaluation.attrs["overall"]
     return pages.get_template("report.html").render(
         model=model,

@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from typing_extensions import TypedDict  # Pydantic takes typing's own only from Python 3.12
 
+from sfqi.logs.errors import FEWEST_ROWS
 from sfqi.logs.log import Log
 from sfqi.policies.portrait import Portrait
 from sfqi.regression.arrays import Matrix, is_sparse
@@ -64,6 +66,7 @@ class Training:
     for each feature, the share of resamples that kept it. `fingerprints` recognise the logs.
     `trials` has the default fit's candidates, with their cautious values in a model of the logs.
     `verdicts` and `overall` are those of `evaluate` for a trial fit, on rows that it never saw.
+    No figure stands for under five rows: such a count is None, and such a verdict is left out.
     """
 
     method: str
@@ -72,7 +75,7 @@ class Training:
     status: str
     changes: list[float | None]
     solver_converged: bool
-    counts: list[list[int]]
+    counts: list[list[int | None]]
     fingerprints: list[str]
     spreads: list[float]
     warnings: list[str] = field(default_factory=list)
@@ -89,9 +92,20 @@ class Training:
 
 
 def record(log: Log, **facts: Any) -> Training:
-    facts["counts"] = log.counts().to_numpy()
+    facts["counts"] = shareable_counts(log)
     facts["fingerprints"] = [fingerprint(task) for task in log.transitions]
     return Training(**as_stored(facts))
+
+
+def shareable_counts(log: Log) -> list[list[int | None]]:
+    counts = log.counts().to_numpy().tolist()
+    return [[None if 0 < count < FEWEST_ROWS else count for count in row] for row in counts]
+
+
+def shareable(notes: list[str]) -> list[str]:
+    """Notes without their small counts."""
+    small = re.compile(rf"(?<= )[1-{FEWEST_ROWS - 1}] ((\S+ )?(row|value))s?\b")
+    return [small.sub(rf"under {FEWEST_ROWS} \1s", note) for note in notes]
 
 
 def as_stored(content: Any) -> Any:

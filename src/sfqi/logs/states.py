@@ -1,0 +1,90 @@
+"""The states that a model is asked about: a table of them, or one at a time."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from sfqi.logs.actions import action_mask, stray_masks
+from sfqi.logs.columns import ALLOWED, Columns, folded
+from sfqi.logs.errors import LogError, listing, quoted, warn
+from sfqi.logs.labels import FLAGS, label, positions, typed, unknown_task
+from sfqi.logs.layout import mask_columns
+from sfqi.logs.log import Terms
+from sfqi.logs.sources import read_tables
+
+
+@dataclass(frozen=True)
+class States:
+    """Arguments for `Model.values`, with the `source` and its row numbers for messages."""
+
+    tasks: np.ndarray
+    features: np.ndarray
+    allowed: np.ndarray | None
+    steps: np.ndarray | None
+    source: str = ""
+    rows: Any = None
+
+
+def read_states(states: Any, columns: Columns, terms: Terms) -> Iterator[States]:
+    """Each table of `states`. It must have all that the policy uses."""
+    encoder = terms.encoder
+    for table in read_tables(states, columns, ("task", *encoder.inputs), terms.tasks):
+        flags = {action: table.allows(name) for action, name in mask_columns(table).items()}
+        terms.check_columns(table)
+        warn(stray_masks(flags, terms.actions))
+        steps = encoder.steps(table) if terms.uses_step else None
+        if terms.uses_step and steps is None:
+            raise LogError(f"{table.source}: the policy depends on the step; add a column 'step'")
+        tasks = positions(table.tasks(), terms.tasks)
+        allowed = action_mask(flags, terms.actions, len(table))
+        features = encoder.transform(table)
+        yield States(tasks, features, allowed, steps, table.source, table.frame.index)
+
+
+def read_state(
+    task: Any, state: Any, allowed: ArrayLike | None, step: int | None, terms: Terms
+) -> States:
+    """The arguments of `Model.act`."""
+    features = terms.encoder.observe(state, terms.used)
+    tasks = positions([label(task)], terms.tasks)
+    if tasks[0] < 0:
+        raise LogError(unknown_task(task, terms.tasks))
+    if terms.uses_step and step is None:
+        raise LogError("the policy depends on the step; give step=, counted from 0")
+    steps = None if step is None else np.array([step])
+    return States(tasks, features, _mask(state, allowed, terms), steps)
+
+
+def _mask(state: Any, allowed: ArrayLike | None, terms: Terms) -> np.ndarray | None:
+    named = dict(state.items()) if isinstance(state, Mapping | pd.Series) else {}
+    allowed = named.get("action_mask") if allowed is None else allowed
+    if allowed is None:
+        return _named_mask(named, terms)
+    flags = np.asarray(allowed, dtype=bool).ravel()
+    if len(flags) == len(terms.actions):
+        return flags[None]
+    # An environment's mask also has the actions that were never logged.
+    codes = typed(terms.actions)
+    if codes.dtype.kind == "i" and codes.min() >= 0 and codes.max() < len(flags):
+        return flags[None, codes]
+    raise LogError(f"allowed is one flag for each of {listing(terms.actions)}")
+
+
+def _named_mask(state: Mapping, terms: Terms) -> np.ndarray | None:
+    """From a state's own entries allowed_<action>."""
+    given = {folded(name): value for name, value in state.items()}
+    mask = np.ones((1, len(terms.actions)), dtype=bool)
+    for index, action in enumerate(terms.actions):
+        answer = label(given.get(folded(ALLOWED + action), "")).casefold()
+        if answer and answer in FLAGS:
+            mask[0, index] = FLAGS[answer]
+        elif answer or action in terms.encoder.restricted:
+            raise LogError(
+                f"the action {quoted(action)} is not always allowed; give allowed=, with one flag "
+                f"for each of {listing(terms.actions)}"
+            )
+    return mask
