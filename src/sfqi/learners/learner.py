@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from sfqi.rl.batch import Designs
+from sfqi.rl.batch import Batch, Designs
 from sfqi.rl.fitter import Fitter
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -46,6 +46,10 @@ class Learner(ABC):
     @abstractmethod
     def prepare(self, designs: Designs) -> Fitter:
         """`designs[a][t]` holds the features of the rows in which task t took action a."""
+
+    def tune(self, batch: Batch, seed: int = 0) -> "Learner":
+        """This method with whatever it learns from the whole data set before it is prepared."""
+        return self
 
     def with_options(self: Any, **options: Any) -> "Learner":
         return replace(self, **options)

@@ -1,6 +1,7 @@
 """Every method's name, help, traits and look. Whatever takes a method asks `resolve`."""
 
 import sys
+from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any
 
@@ -16,7 +17,7 @@ from sfqi.learners.learner import (
     Learner,
     Style,
 )
-from sfqi.learners.linear import Linear
+from sfqi.learners.linear import BIASES, Linear
 from sfqi.learners.pooled import Pooled
 from sfqi.learners.regressor import Regressor
 from sfqi.learners.select_then_learn import SelectThenLearn
@@ -59,12 +60,15 @@ def _linear(penalty: str | Penalty, kind: type[Penalty]) -> Linear:
     return Linear(name, penalty, kind.summary, STYLES.get(name, Style()), **TRAITS.get(name, {}))
 
 
-def resolve(method: Any, **options: Any) -> Learner:
+def resolve(method: Any, bias: str = "intercept", **options: Any) -> Learner:
     """The learner that `method` stands for, with those of the options that are not None.
 
     That may be a name in `learners()`, a `Learner`, a scikit-learn regressor, a penalty, a function
-    that prepares a regression, or "module:Name" for any of these or for its class.
+    that prepares a regression, or "module:Name" for any of these or for its class. `bias` is that
+    of `FittedQ`, and applies to linear methods.
     """
+    if bias not in BIASES:
+        raise ValueError(f"bias must be one of {', '.join(BIASES)}, not {bias!r}")
     if isinstance(method, str) and ":" in method:
         method = load_object(method)
     if isinstance(method, type) and not hasattr(method, "solve"):
@@ -84,6 +88,8 @@ def resolve(method: Any, **options: Any) -> Learner:
             f"method must be one of {', '.join(learners())}, a scikit-learn regressor, a Learner "
             f"or 'module:Name', not {method!r}"
         )
+    if isinstance(learner, Linear) and bias != "intercept":
+        learner = replace(learner, bias=bias)
     options = {name: value for name, value in options.items() if value is not None}
     return learner.with_options(**options) if options else learner
 

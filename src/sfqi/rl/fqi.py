@@ -65,13 +65,14 @@ def run_fqi(
     policy: Policy | None = None,
     stop_on: StopOn = "error",
     plain_iterations: int = 100,
+    monitor: Callable[[QFunction], object] | None = None,
 ) -> FQIResult:
     """`FittedQ.run` describes the arguments. Extrapolation begins after `plain_iterations`."""
     if stop_on not in get_args(StopOn):
         raise ValueError(f"stop_on must be error or change, not {stop_on!r}")
     bounds_error = as_number(tol, "tol") > 0 and stop_on == "error"
     enough = tol / horizon(batch) if bounds_error else tol
-    ceiling = BLOW_UP * max(np.abs(task.rewards).max() for task in batch.tasks) or np.inf
+    ceiling = BLOW_UP * np.abs(batch.rewards).max() or np.inf
     fitter.restart(solver_tol)
     steps = partial(iterate, batch, lambda targets: fitter.fit(targets, lam), policy=policy)
     changes: list[float] = []
@@ -84,6 +85,8 @@ def run_fqi(
         max_gap = max([max_gap, *(solution.gap for solution in solutions)])
         if callback:
             callback(len(changes), step.change)
+        if monitor:
+            monitor(step.q)
         if not extrapolation.is_on or step.change <= min(changes[plain_iterations:]):
             kept = step.q, solutions  # An extrapolation that misses is not the result.
         if step.size > ceiling or step.change <= enough * step.size:

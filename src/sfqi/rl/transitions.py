@@ -23,6 +23,9 @@ class Transitions:
         episodes: Each row's episode, so that folds and resamples keep episodes whole.
         propensities: The probability with which the logging policy took each row's action.
         steps: Each row's position in its episode, from 0.
+        clusters: Each row's recurring unit, such as a person or a school, numbered from 0 alike
+            in all tasks. Folds and standard errors keep a cluster whole.
+        times: When each row was logged, in any unit.
     """
 
     features: Matrix
@@ -35,6 +38,8 @@ class Transitions:
     episodes: Array | None
     propensities: Array | None
     steps: Array | None
+    clusters: Array | None
+    times: Array | None
 
     def __init__(
         self,
@@ -48,6 +53,8 @@ class Transitions:
         episodes: ArrayLike | None = None,
         propensities: ArrayLike | None = None,
         steps: ArrayLike | None = None,
+        clusters: ArrayLike | None = None,
+        times: ArrayLike | None = None,
     ) -> None:
         features = as_matrix(features, "features")
         n_rows = features.shape[0]
@@ -64,6 +71,8 @@ class Transitions:
             "episodes": None if episodes is None else np.atleast_1d(episodes),
             "propensities": None if propensities is None else _probabilities(propensities),
             "steps": None if steps is None else _indices(steps, "steps"),
+            "clusters": None if clusters is None else _indices(clusters, "clusters"),
+            "times": None if times is None else as_floats(times, "times", 1),
         }
         for name, column in columns.items():
             if column is not None and column.shape[0] != n_rows:

@@ -2,14 +2,13 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cached_property, partial
+from inspect import signature
 from itertools import islice
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from sfqi.learners.linear import BIASES, Linear
 from sfqi.learners.registry import resolve
 from sfqi.learners.select_then_learn import SelectThenLearn
 from sfqi.regression.arrays import as_count
@@ -21,8 +20,6 @@ from sfqi.rl.q_function import QFunction
 from sfqi.rl.transitions import Transitions
 from sfqi.tuning.row_space import RowSpaceFQI, row_space_fqi
 from sfqi.tuning.search import Search
-
-RUN_OPTIONS = {"max_iterations", "tol", "solver_tol", "start", "callback", "policy", "stop_on"}
 
 
 class FittedQ:
@@ -52,14 +49,11 @@ class FittedQ:
         clip: Clip = True,
         **options: Any,
     ) -> None:
-        if bias not in BIASES:
-            raise ValueError(f"bias must be one of {', '.join(BIASES)}, not {bias!r}")
-        learner = resolve(method, **options)
+        learner = resolve(method, bias, **options)
         self.batch = Batch(tasks, discount, n_actions, clip)
         if isinstance(learner, SelectThenLearn) and learner.columns is None:
             learner = Search(self.batch).choose([learner])[0].learner
-        if isinstance(learner, Linear) and bias != "intercept":
-            learner = replace(learner, bias=bias)
+        learner = learner.tune(self.batch)
         self.learner, self._fitter = learner, learner.prepare(self.batch.designs)
 
     @cached_property
@@ -77,6 +71,7 @@ class FittedQ:
         callback: Callable[[int, float], object] | None = None,
         policy: QFunction | None = None,
         stop_on: StopOn = "error",
+        monitor: Callable[[QFunction], object] | None = None,
     ) -> FQIResult:
         """Iterate from `start`, or from zero, until the error is within `tol` of the largest value.
 
@@ -85,10 +80,10 @@ class FittedQ:
         `stop_on="change"` does neither, and compares the change itself with `tol`.
 
         With a `policy`, this is fitted Q evaluation of its greedy actions. `callback` receives
-        each iteration's number and change. The outcome is in the result's `status`: unlike
-        `fitted_q_iteration`, this does not warn about it.
+        each iteration's number and change, and `monitor` its Q. The outcome is in the result's
+        `status`: unlike `fitted_q_iteration`, this does not warn about it.
         """
-        row_space = self._row_space if start is None else None
+        row_space = self._row_space if start is None and monitor is None else None
         run = row_space.run if row_space else partial(run_fqi, self.batch, self._fitter)
         return run(
             lam,
@@ -99,6 +94,7 @@ class FittedQ:
             callback=callback,
             policy=None if policy is None else self.batch.greedy_policy(policy),
             stop_on=stop_on,
+            monitor=monitor,
         )
 
     def stages(
@@ -123,7 +119,8 @@ def fitted_q_iteration(
     **options: Any,
 ) -> FQIResult:
     """Run once, and warn on divergence. `FittedQ` and `FittedQ.run` list the options."""
-    run_options = {name: options.pop(name) for name in options.keys() & RUN_OPTIONS}
+    for_run = options.keys() & signature(FittedQ.run).parameters.keys()
+    run_options = {name: options.pop(name) for name in for_run}
     result = FittedQ(tasks, method, discount=discount, **options).run(lam, **run_options)
     if result.status == "diverged":
         warnings.warn(

@@ -58,6 +58,7 @@ def learn(
     *,
     discount: float | Array,
     n_actions: int | None = None,
+    bias: str = "intercept",
     clip: Clip = True,
     shared_mean: float | None = None,
     check_transfer: bool = True,
@@ -74,6 +75,7 @@ def learn(
             features from the logs.
         discount: γ, for all tasks or for each.
         n_actions: As for `FittedQ`.
+        bias: As for `FittedQ`.
         clip: As for `FittedQ`.
         shared_mean: ρ, to shrink the tasks towards a common weight vector.
         check_transfer: When λ is chosen, judge sharing for each task and undo it where it hurt.
@@ -84,13 +86,14 @@ def learn(
     auto = method == "auto" and lam is None
     if auto and options:
         raise ValueError(f"name the method that {', '.join(options)} is an option of")
-    given = resolve("gl" if method == "auto" else method, **options)
+    given = resolve("gl" if method == "auto" else method, bias, **options)
     if shared_mean is not None:
         shared_mean = as_number(shared_mean, "shared_mean", positive=True)
         if not (isinstance(given, Linear) and given.takes_shared_mean):
             raise ValueError(f"method {given.name!r} has no use for shared_mean")
         given = given.with_options(shared_mean=shared_mean)
     search = Search(Batch(tasks, discount, n_actions, clip), seed, progress)
+    given = given.tune(search.batch, seed)
     if lam is not None or not given.takes_lam:
         lam = as_number(lam or 0, "lam") * given.takes_lam
         if isinstance(given, SelectThenLearn) and given.columns is None:
@@ -98,7 +101,8 @@ def learn(
         choice = Choice(given, lam)
         return _learned(search, choice, search.run(choice))
 
-    choice, ranking = search.choose(contenders(search.batch, shared_mean) if auto else [given])
+    entrants = contenders(search.batch, shared_mean) if auto else [given]
+    choice, ranking = search.choose([resolve(each, bias) for each in entrants])
     if auto:
         # Start afresh, so that naming the winner gives the very same model.
         choice, _ = search.choose([choice.learner])
