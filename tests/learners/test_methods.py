@@ -96,7 +96,7 @@ def test_every_registered_method_runs_in_the_loop(method):
 
 
 def test_every_penalty_is_a_method():
-    assert {learner.penalty for learner in learners().values()} == set(PENALTIES)
+    assert {getattr(each, "penalty", "group") for each in learners().values()} == set(PENALTIES)
 
 
 def test_a_method_is_found_in_the_working_directory(tmp_path, monkeypatch):

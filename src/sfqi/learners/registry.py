@@ -5,6 +5,8 @@ from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any
 
+from sfqi.kernels.config import KernelConfig
+from sfqi.learners.kernel import KernelLearner
 from sfqi.learners.learner import (
     BLACK,
     BLUE,
@@ -46,6 +48,17 @@ STYLES = {
 OTHERS: list[Learner] = [
     Pooled("pooled", "ridge", "one ridge regression on the rows of all tasks"),
     SelectThenLearn("gl_then_fl", "trace", "select features with gl, then fit fl", sparse=True),
+    KernelLearner(
+        "kernel_gl",
+        "a kernel on the few variables that all tasks share",
+        Style("Kernel GL-FQI", SKY, "o"),
+        KernelConfig(rotate=False),
+    ),
+    KernelLearner(
+        "kernel_fl",
+        "a kernel on a few learned directions that all tasks share",
+        Style("Kernel FL-FQI", BLACK, "^"),
+    ),
 ]
 
 

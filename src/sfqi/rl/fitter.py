@@ -14,10 +14,15 @@ class Fitter(ABC):
     Attributes:
         solutions: The certified regressions behind the last fit, if it has any.
         plateau: How many times λ can fall from `largest_lam` before the error must respond.
+        is_exact: Whether a fit is a smooth function of the targets, as extrapolation needs.
     """
 
     solutions: Sequence[Solution] = ()
     plateau: float = 1.0
+
+    @property
+    def is_exact(self) -> bool:
+        return bool(self.solutions)
 
     @abstractmethod
     def fit(self, targets: Targets, lam: float | None) -> QFunction:

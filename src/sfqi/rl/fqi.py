@@ -93,12 +93,12 @@ def run_fqi(
             status = "diverged" if step.size > ceiling else "converged"
             break
         # Only exact regressions give a map that is smooth enough to extrapolate.
-        waited = changes[plain_iterations:] if solutions else changes
+        waited = changes[plain_iterations:] if fitter.is_exact else changes
         if bounds_error and _has_stalled(batch, waited):
             break
         # Extrapolating a run that diverges would find a fixed point that repels it.
-        if bounds_error and solutions and waited and max(changes[-5:]) < max(changes[-10:-5]):
-            extrapolation.is_on = True
+        if bounds_error and fitter.is_exact and waited:
+            extrapolation.is_on |= max(changes[-5:]) < max(changes[-10:-5])
     q, solutions = (step.q, solutions) if status == "converged" else kept
     suspect = status != "diverged" and _has_escaped(batch, q, status, policy)
     if suspect and _speeds_up(steps(q, clip=False)):

@@ -1,0 +1,120 @@
+"""Set a kernel's variances and relevances by its marginal likelihood."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from sfqi.kernels.config import KernelConfig
+from sfqi.kernels.kernel import Inputs, Kernel
+from sfqi.kernels.nystrom import distances
+from sfqi.regression.arrays import Array
+
+# The range of the hyperparameters' logarithms, within which the covariance can be factored.
+LOWEST, HIGHEST = -14.0, 5.0
+# Adam's memory of the gradient and of its square: short, as there are few steps.
+DECAYS = np.array([[0.5], [0.8]])
+# A minibatch holds at least this many tasks, so that it shows both what they share and what not.
+FEWEST_TASKS = 6
+
+
+class Likelihood(NamedTuple):
+    """log p(y), and its gradient in the logarithms of three fields of the kernel."""
+
+    value: float
+    variances: Array
+    noise: float
+    relevance: Array
+
+
+def log_likelihood(kernel: Kernel, inputs: Inputs, targets: Array) -> Likelihood:
+    """Exact, for n × outputs targets (Rasmussen and Williams 2006, equations 5.8 and 5.9)."""
+    from scipy.linalg.lapack import dpotrf, dpotri, dpotrs
+
+    _, actions, tasks = inputs
+    x, trace = kernel.coordinates(inputs.states), kernel.relevance.sum() or 1.0
+    places, n_actions = x * np.sqrt(kernel.relevance), kernel.action_parts.shape[1]
+    linear, matern = places @ (places.T / trace), distances(places, places)
+    decay = np.exp(-matern)
+    matern += 1
+    matern *= decay
+    # Two rows' coefficients depend only on how their tasks are related, and on their actions.
+    groups = kernel.groups[tasks]
+    kinds = np.add(groups[:, None] == groups, tasks[:, None] == tasks, dtype=np.intp)
+    kinds *= n_actions**2
+    kinds += (n_actions * actions)[:, None] + actions
+    tables = kernel.action_covariances().cumsum(axis=0).swapaxes(0, 1).reshape(3, -1)
+    covariance, on_linear, on_matern = (table.take(kinds) for table in tables)
+    covariance += on_linear * linear
+    covariance += on_matern * matern
+    covariance.flat[:: len(x) + 1] += kernel.noise
+    root = dpotrf(covariance.T, lower=True, overwrite_a=True)[0]
+    alpha, n_outputs = dpotrs(root, targets, lower=True)[0], targets.shape[1]
+    value = -np.vdot(targets, alpha) / 2 - n_outputs * np.log(root.diagonal()).sum()
+
+    # The gradient in any θ is ⟨pull, ∂K/∂θ⟩.
+    half = dpotri(root, lower=True, overwrite_c=True)[0]
+    half.flat[:: len(x) + 1] /= 2
+    pull = half.T + half
+    pull *= -n_outputs / 2
+    pull += alpha @ (alpha.T / 2)
+    sums = [
+        np.bincount(kinds.ravel(), each.ravel(), tables.shape[1]).reshape(3, n_actions, n_actions)
+        for each in (pull, pull * linear, pull * matern)
+    ]
+    at_level = np.array(sums)[:, ::-1].cumsum(axis=1)[:, ::-1]
+    variances = kernel.variances * np.einsum("qlab,pab->lpq", at_level, kernel.action_parts)
+    on_linear *= pull
+    on_matern *= pull
+    on_matern *= decay
+    relevance = (x * ((on_linear / trace + 3 * on_matern) @ x)).sum(axis=0)
+    relevance -= np.vdot(on_linear, linear) / trace + 3 * on_matern.sum(axis=1) @ x**2
+    noise = kernel.noise * pull.trace()
+    return Likelihood(float(value), variances, noise, kernel.relevance * relevance)
+
+
+def maximise_likelihood(
+    kernel: Kernel, inputs: Inputs, targets: Array, config: KernelConfig, rng: np.random.Generator
+) -> Kernel:
+    """Adam on minibatches of rows (Chen et al. 2020). `targets` is n, or n × outputs.
+
+    A direction that is kept pays a price of order log k, as under the risk inflation criterion
+    (Foster and George 1994), through the log-sum penalty of Candès et al. (2008).
+    """
+    targets = targets.reshape(len(targets), -1)
+    if not np.ptp(targets, axis=0).any():
+        return kernel
+    targets = (targets - targets.mean(axis=0)) / np.sqrt(targets.var(axis=0).mean())
+    is_used, k = kernel.variances > 0, len(kernel.relevance)
+    tied = kernel.variables if kernel.axes is None else np.arange(k)
+    tied, n_tied = tied * config.select, len(set(tied))
+    price, hinge = np.log(n_tied + 1) / 2 * config.select, 0.1 / max(n_tied, 1)
+    logs = np.log(np.r_[kernel.noise, kernel.variances[is_used], kernel.relevance])
+    moments = np.zeros((2, len(logs)))
+    for step in range(config.n_steps):
+        rows = _minibatch(inputs.tasks, config.batch_rows, rng)
+        slope = log_likelihood(kernel, inputs.take(rows), targets[rows])
+        on_relevance = np.bincount(tied, slope.relevance)[tied]
+        # The minibatches stand for all rows, which the price is weighed against.
+        share = (len(rows) / len(targets)) ** 0.5
+        on_relevance = on_relevance - share * price * kernel.relevance / (kernel.relevance + hinge)
+        gradient = np.r_[slope.noise, slope.variances[is_used], on_relevance]
+        moments += (1 - DECAYS) * (np.array([gradient, gradient**2]) - moments)
+        mean, square = moments / (1 - DECAYS ** (step + 1))
+        rate = config.learning_rate * (1 - 0.8 * step / config.n_steps)
+        logs = np.clip(logs + rate * mean / np.sqrt(square + 1e-30), LOWEST, HIGHEST)
+        logs[0] = max(logs[0], np.log(config.least_noise))
+        noise, used, relevance = np.split(np.exp(logs), [1, len(logs) - k])
+        variances = np.zeros(is_used.shape)
+        variances[is_used] = used
+        kernel = replace(kernel, variances=variances, noise=noise[0], relevance=relevance)
+    return kernel
+
+
+def _minibatch(tasks: Array, size: int, rng: np.random.Generator) -> Array:
+    if len(tasks) <= size:
+        return np.arange(len(tasks))
+    counts = np.bincount(tasks)
+    order = rng.permutation(len(counts))
+    enough = max(counts[order].cumsum().searchsorted(size) + 1, FEWEST_TASKS)
+    return rng.permutation(np.flatnonzero(np.isin(tasks, order[:enough])))[:size]

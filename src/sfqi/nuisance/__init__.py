@@ -1,0 +1,1 @@
+"""Models of a data set: its rewards, its transitions and its logging policy."""
