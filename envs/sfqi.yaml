@@ -5,6 +5,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - beautifulsoup4==4.15.0
       - clarabel==0.11.1
       - cvxpy==1.9.4
       - ipykernel==7.4.0

@@ -30,7 +30,8 @@ def sfqi(tmp_path, monkeypatch, capsys):
 
 def test_each_field_of_columns_is_a_flag():
     flags = "--rename a=b --features c --categorical d,e --ignore f --next-name {}2 --propensity p"
-    flags += " --cluster g --minimize"
+    flags += " --cluster g --minimize --keep k --skip-blank --terminal s=1 --truncated s=2"
+    flags += " --autoreset --no-sort"
     flags += " --action-grid 5 --one-step --no-arrival --last-is-terminal --drop-cut-off"
     flags += " --decimal , --encoding l1 --sep tab --skip-rows 0 --sheet May"
     given = columns_of(parse(f"check log.csv {flags}".split()))
@@ -47,7 +48,7 @@ def test_check_and_fit_give_the_roles(sfqi, frame):
 
 
 def test_messages_name_flags_here_and_arguments_in_python(sfqi, frame):
-    frame.to_csv("log.csv", sep=";", decimal=",")
+    frame.assign(reward="1,250").to_csv("log.csv", sep=";")
     assert "use --decimal ," in sfqi(FIT).err
     with pytest.raises(LogError, match=r"use Columns\(decimal=','\)"):
         fit("log.csv", discount=0)

@@ -106,10 +106,10 @@ def test_arrow_and_polars(table):
 
 def test_lists_and_structs_are_spread():
     x = [[1.0, 2.0], [3.0, 4.0]]
-    arrow = pyarrow.table({"action": [0, 1], "reward": [1, 2], "x": x, "next_x": [None, x[0]]})
+    arrow = pyarrow.table({"action": [0, 1], "reward": [1, 2], "x": x, "next_x": [[1, None], x[0]]})
     for source in (arrow, arrow.to_pandas(types_mapper=pd.ArrowDtype)):
         [task] = read_logs(source).transitions
-        assert task.features[:, ::2].tolist() == x and task.next_features[0, 1::2].all()
+        assert task.features[:, :2].tolist() == x and task.next_features[0, 2] == 1
     nested = pyarrow.table({"action": [0], "reward": [1], "s": [{"a": 1}], "next_s": [{"a": 2}]})
     assert read_logs(nested).features == ["s.a"]
 

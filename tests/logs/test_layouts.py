@@ -6,7 +6,6 @@ import pytest
 
 import sfqi
 from sfqi import Columns, LogError, read_logs
-from sfqi.logs.table import Table
 
 pytestmark = pytest.mark.filterwarnings("ignore::sfqi.LogWarning")
 QUICK = {"lam": 0.01, "stability": False}
@@ -80,7 +79,7 @@ def test_dates_in_doubt_are_not_guessed_at(whole):
     frame["date"] = np.resize(["01/02/2024", "02/01/2024", "03/01/2024"], 60)
     assert_same(read_logs(frame), whole)  # one reading agrees with the order of the rows
     frame["date"] = np.resize(["03/01/2024", "02/01/2024", "01/02/2024"], 60)
-    with pytest.raises(LogError, match=r"day and the month.*ignore='date'"):
+    with pytest.raises(LogError, match=r"day and the month.*\n.*sort=False"):
         read_logs(frame)
     assert_same(read_logs(frame, Columns(ignore="date")), whole)
 
@@ -102,10 +101,10 @@ def test_a_person_may_have_several_episodes(whole, without):
     assert_same(read_logs(frame, Columns(last_is_terminal=True)), whole)
 
 
-def test_rows_against_the_order_of_their_visits_are_noticed(whole):
+def test_rows_against_the_order_of_their_visits_are_noticed(whole, readings):
     frame = whole.drop(columns="next_x").rename(columns={"step": "visit"}).assign(terminal=False)
     assert len(read_logs(frame).notes) == 1
-    assert "{'visit': 'step'}" in read_logs(frame[::-1]).notes[1]
+    assert readings(frame[::-1], "'visit': 'step'")[0].transitions[0].features[0, 0] < 1
 
 
 @pytest.mark.parametrize("people", [{}, {"user_id": range(60)}, {"user_id": np.arange(60) // 3}])
@@ -132,10 +131,8 @@ def test_episodes_are_told_from_chained_states_but_not_made_up(whole):
 def test_steps_are_on_the_scale_of_the_first_logs(whole):
     model = sfqi.fit(whole, discount=1, **QUICK)
     assert model.read(whole[whole.step > 1]).transitions[0].steps[:2].tolist() == [1, 2]
-    states = Table(pd.DataFrame({"step": [3, 1]}), "states", "", Columns())
-    assert model.encoder.steps(states).tolist() == [2, 0]
     with pytest.raises(LogError, match="whole number from 1"):
-        model.encoder.steps(Table(pd.DataFrame({"step": [0]}), "states", "", Columns()))
+        model.read(whole.assign(step=whole.step - 1))
 
 
 def test_one_decision_a_person(whole):
@@ -170,25 +167,23 @@ def test_rows_that_hold_what_led_to_them(whole, shifted, without, blank, write):
     assert_same(read_logs(path, Columns(arrival=True)), whole)
 
 
-def test_placeholders_on_first_rows_are_noticed(whole):
+def test_placeholders_on_first_rows_are_noticed(whole, readings):
     frame = on_arrival(whole, ["action", "reward"]).fillna({"action": "a", "reward": 0})
-    assert "arrival=True" in read_logs(frame).notes[1]
+    assert_same(readings(frame, "arrival=True")[0], whole)
     model = sfqi.fit(frame, discount=1, columns=Columns(arrival=True), **QUICK)
     assert_same(model.read(frame), whole)
 
 
-def test_an_action_named_as_an_earlier_one_is_noticed(whole):
+def test_an_action_named_as_an_earlier_one_is_noticed(whole, readings):
     frame = whole.drop(columns="next_x").rename(columns={"action": "priorHint"})
-    assert "arrival=True" in read_logs(frame, Columns(rename={"priorHint": "action"})).notes[1]
+    assert_same(readings(frame, "arrival=True", {"rename": {"priorHint": "action"}})[1], whole)
 
 
-def test_an_outcome_on_the_last_row(whole):
+def test_an_outcome_on_the_last_row(whole, readings):
     whole["reward"] *= whole.terminal
     frame, ending = whole.drop(columns=["terminal", "next_x"]), Columns(last_is_terminal=True)
     for noticed in (frame, whole.drop(columns="terminal")):
-        [note] = read_logs(noticed).notes
-        assert "rewards" in note and "last_is_terminal=True" in note
-        assert_same(read_logs(noticed, ending), whole)
+        assert_same(readings(noticed, "last_is_terminal=True")[0], whole)
     blanks = frame.assign(reward=frame.reward.where(whole.terminal))
     with pytest.raises(LogError, match="last_is_terminal=True"):
         read_logs(blanks)
@@ -201,29 +196,6 @@ def test_an_outcome_on_a_row_of_its_own(whole, before):
     frame = on_arrival(whole, ["reward"]).drop(columns="terminal")
     frame["reward"] = frame.reward.where(frame.step == 4, before)
     assert_same(read_logs(frame, Columns(last_is_terminal=True)), whole)
-
-
-def test_next_states_that_cross_a_reset_are_noticed(whole):
-    frame = whole.rename(columns={"terminal": "truncated"})
-    assert not read_logs(frame).notes
-    frame["next_x"] = np.roll(frame.x, -1)
-    [note] = read_logs(frame).notes
-    assert "19 cut-off rows" in note and "drop_cut_off=True" in note
-    [task] = read_logs(frame, Columns(drop_cut_off=True)).transitions
-    assert len(task) == 40 and (task.next_features > task.features).all()
-
-
-@pytest.mark.parametrize("name", ["Game Over", "fertig"])
-@pytest.mark.parametrize("without", [[], ["next_x"], ["episode", "step"]])
-def test_an_end_flag_under_another_name_is_noticed(whole, name, without):
-    log = read_logs(whole.drop(columns=without).rename(columns={"terminal": name}))
-    assert log.features == ["x"] and any(f"{{{name!r}: 'terminal'}}" in n for n in log.notes)
-
-
-def test_an_end_flag_is_noticed_by_the_jump_that_follows_it(whole):
-    frame = whole[["action", "reward", "x"]].assign(fertig=whole.terminal)
-    assert any("'fertig' looks like an end flag" in note for note in read_logs(frame).notes)
-    assert "fertig" in read_logs(frame.assign(fertig=whole.reward > 6)).features
 
 
 def test_joint_actions():
@@ -271,5 +243,3 @@ def test_many_whole_numbers_may_be_codes_or_amounts():
 def test_warnings_of_one_kind_are_merged(whole):
     rare = sfqi.check(whole.assign(action=np.arange(60) % 25, task=whole.episode % 2)).warnings
     assert sum("under 5 rows" in each for each in rare) == 1 and len(rare) <= 2
-    [note] = read_logs([rows.drop(columns="next_x") for _, rows in whole.groupby("episode")]).notes
-    assert "19 more tables" in note

@@ -56,21 +56,21 @@ def test_csv_as_people_save_it(form, frame, write):
     assert_holds(read_logs(write(SAVED[form](frame.to_csv(index=False)))), frame)
 
 
-@pytest.mark.parametrize(
-    ("saved", "encoding", "advice", "columns"),
-    [
-        ({"sep": ";", "decimal": ","}, "utf-8", "decimal=','", Columns(decimal=",")),
-        ({}, "cp1252", "encoding='cp1252'", Columns(encoding="cp1252")),
-        ({"sep": "\t"}, "utf-16", "encoding=", Columns(encoding="utf-16")),
-    ],
-)
-def test_the_message_names_the_option_that_settles_it(
-    saved, encoding, advice, columns, frame, write
-):
-    path = write(frame.to_csv(index=False, **saved), encoding=encoding)
-    with pytest.raises(LogError, match=advice):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+@pytest.mark.parametrize("sep", [";", "\t", ","])
+def test_european_files_need_no_flag(sep, encoding, frame, write):
+    assert_holds(read_logs(write(frame.to_csv(sep=sep, decimal=","), encoding=encoding)), frame)
+
+
+def test_what_could_be_thousands_or_another_encoding_is_declared(frame, write):
+    path = write("action;reward;x;next_x\n0;1,250;1;2\n")
+    with pytest.raises(LogError, match=r"thousands separators.*decimal=','"):
         read_logs(path)
-    assert_holds(read_logs(path, columns), frame)
+    assert read_logs(path, Columns(decimal=",")).transitions[0].rewards.tolist() == [1.25]
+    path = write(frame.to_csv(), encoding="mac_roman")
+    assert_holds(read_logs(path, Columns(encoding="mac_roman")), frame)
+    with pytest.raises(LogError, match="does not fit"):
+        read_logs(path, Columns(encoding="utf-8"))
 
 
 def test_other_containers(frame, tmp_path):
@@ -114,7 +114,6 @@ def test_renaming_and_selecting(frame):
     ("names", "columns", "message"),
     [
         ({}, Columns(ignore="nosie"), "no column matches 'nosie'"),
-        ({}, Columns(ignore=["temp", "noise"]), "no feature columns"),
         ({}, Columns(next_name="{}_after"), "like 'x' and 'x_after'"),
         ({"temp": "t", "noise": "n"}, Columns(), "'next_temp' has no column for its present"),
     ],
@@ -220,7 +219,9 @@ def test_a_bad_cell_is_placed(row, message, write):
         ("a.csv", "action,reward,x,next_x\n", "no rows"),
         ("a.csv", "1,2,3\n", "lines is a header"),
         ("a.csv", "action,gain,x,next_x\n0,1,2,3\n", "no column 'reward'.*rename="),
-        ("a.csv", "action,reward\n0,1\n", "no feature columns"),
+        ("a.bin", "\x89HDF\r\n\0\0", "a binary file"),
+        ("a.dta", "text", "not a readable Stata"),
+        ("a.xpt", "text", "not a readable SAS"),
         ("a.csv", "action,reward,x,x,next_x\n0,1,2,3,4\n", "more than one column is named 'x'"),
         ("a.csv", "action,reward,x,next_x,next_y\n0,1,2,3,4\n", "'next_y' has no column"),
         ("a.csv", "action,reward,x,next_x\n0,1,5,2,3\n", "row 2: more cells"),

@@ -88,7 +88,7 @@ def test_one_row_gives_a_value_but_no_interval_and_no_lambda():
 
 
 def test_a_misspelt_mask_in_states_is_named(frame):
-    with pytest.warns(LogWarning, match="name 'haet', but the actions are"):
+    with pytest.raises(LogError, match="name 'haet', but the actions are"):
         fit(frame, **SETTINGS).predict(frame.assign(allowed_haet=0))
 
 

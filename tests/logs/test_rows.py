@@ -27,7 +27,7 @@ def test_steps_are_joined_within_task_and_episode(read):
     assert steps(log.transitions[0]) == [(0, 1, 5), (1, 2, 7), (10, 11, 9)]
     assert steps(log.transitions[1]) == [(20, 21, 3)]
     assert log.transitions[0].episodes.tolist() == [0, 0, 1]
-    assert "dropped 3 last rows" in log.notes[0]
+    assert "dropped 2 last rows" in log.notes[0]
 
 
 @pytest.mark.parametrize(

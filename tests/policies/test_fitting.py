@@ -129,8 +129,6 @@ def test_standardizing_removes_units_and_is_suggested(frame):
         (lambda f: f.assign(next_temp=f.temp, next_noise=f.noise), "equals its state"),
         (lambda f: f.assign(action=["Heat", *f.action[1:]]), "'Heat', 'heat' look like one label"),
         (lambda f: f.assign(allowed_heat=0, next_allowed_heat=1), "marked as not allowed"),
-        (lambda f: f.assign(allowed_heat=1), "no column 'next_allowed_heat'"),
-        (lambda f: f.assign(allowed_fan=1, next_allowed_fan=1), "name 'fan', but the actions are"),
     ],
 )
 def test_check_finds(change, message, frame):

@@ -17,7 +17,7 @@ from sfqi.cli import printing
 from sfqi.cli.column_options import columns_of
 from sfqi.cli.csv_output import write_csv
 from sfqi.features.basis import Rbf
-from sfqi.logs.errors import ON_COMMAND_LINE, LogError, LogWarning, listing
+from sfqi.logs.errors import COMMAND, LogError, LogWarning, listing
 from sfqi.logs.labels import typed
 from sfqi.policies.model import Model
 from sfqi.policies.writing import check_writable
@@ -26,7 +26,7 @@ from sfqi.policies.writing import check_writable
 def run(options: Namespace) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8")
-    before = ON_COMMAND_LINE.set(True)
+    before = COMMAND.set(options.typed)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", LogWarning)
@@ -44,7 +44,7 @@ def run(options: Namespace) -> int:
         printing.tell("error", "out of memory; use fewer rows or features")
         return 1
     finally:
-        ON_COMMAND_LINE.reset(before)
+        COMMAND.reset(before)
     return 0
 
 

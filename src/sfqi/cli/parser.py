@@ -4,6 +4,7 @@ name if it has a parameter named like the option's `dest`.
 
 import argparse
 import re
+import shlex
 from collections.abc import Sequence
 from importlib.metadata import PackageNotFoundError, version
 from typing import NoReturn
@@ -23,7 +24,8 @@ class Parser(argparse.ArgumentParser):
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
     # Before Python 3.14, argparse takes the -1e3 of --clip -1e3 0 for an option, but not " -1e3".
     spaced = [f" {each}" if NEGATIVE_NUMBER.fullmatch(each) else each for each in arguments]
-    return build_parser().parse_args(spaced)
+    typed = argparse.Namespace(typed=shlex.join(["sfqi", *arguments]))
+    return build_parser().parse_args(spaced, typed)
 
 
 def build_parser() -> Parser:

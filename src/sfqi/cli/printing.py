@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from sfqi.learners.registry import learners
-from sfqi.logs.errors import counted, listing
+from sfqi.logs.errors import AmbiguityError, counted, listing, printable
 from sfqi.logs.roles import grouped_roles, role_lines
 from sfqi.policies.checks import Check
 from sfqi.policies.model import Model
@@ -29,7 +29,8 @@ WIDTH = 100
 def tell(kind: str, message: object) -> None:
     from tqdm import tqdm
 
-    tqdm.write(f"sfqi: {kind}: {_printable(message)}", file=sys.stderr)
+    lines = str(message).split("\n") if isinstance(message, AmbiguityError) else [message]
+    tqdm.write(f"sfqi: {kind}: " + "\n".join(map(printable, lines)), file=sys.stderr)
 
 
 @contextmanager
@@ -60,7 +61,7 @@ def show_check(check: Check) -> None:
     _show_table(["task", *counts.columns, "total"], rows)
     print()
     for warning in check.warnings:
-        print(f"warning: {_printable(warning)}")
+        print(f"warning: {printable(warning)}")
     if not check.warnings:
         print("nothing found that would spoil a fit")
 
@@ -68,10 +69,10 @@ def show_check(check: Check) -> None:
 def show_fit(model: Model) -> None:
     training = model.training
     for line in role_lines(model.encoder):
-        print(_printable(line))
+        print(printable(line))
     if model.basis.kind == "learned":
         print(f"method: {training.method} (picked from {len(training.trials)} candidates)")
-        print(fill(_printable(training.description), WIDTH))
+        print(fill(printable(training.description), WIDTH))
         print(_status(training))
     else:
         _show_linear_fit(model)
@@ -156,12 +157,7 @@ def _with_interval(value: float, low: float | None, high: float | None) -> str:
 
 
 def _show_table(header: Sequence[object], rows: Sequence[Sequence[object]]) -> None:
-    lines = [[_printable(cell) for cell in row] for row in (header, *rows)]
+    lines = [[printable(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(map(str.ljust, line, widths)).rstrip())
-
-
-def _printable(value: object) -> str:
-    """Labels must not break lines or send commands to the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))

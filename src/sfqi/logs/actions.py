@@ -1,14 +1,14 @@
 """From the action columns of a log to a few labels: joint actions, and doses on a grid."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from sfqi.logs.columns import folded, words
-from sfqi.logs.errors import counted, listing
-from sfqi.logs.labels import amounts, in_order, label, positions
+from sfqi.logs.columns import folded, rename_advice, words
+from sfqi.logs.errors import LogError, counted, listing, option
+from sfqi.logs.labels import amounts, label, positions
 from sfqi.logs.limits import LIMITS
 
 JOINER = "|"
@@ -64,22 +64,28 @@ def beyond_grids(parts: Sequence[np.ndarray], grids: Sequence[Sequence[float]]) 
 def action_mask(flags: Mapping[str, np.ndarray], actions: list[str], n_rows: int) -> np.ndarray:
     """Rows × actions. An action without a column is always allowed."""
     mask = np.ones((n_rows, len(actions)), dtype=bool)
-    for name, values in flags.items():
-        if (action := _action_of(name, actions)) is not None:
-            mask[:, action] = values
+    for index, name in masked_actions(flags, actions).items():
+        mask[:, index] = flags[name]
     return mask
 
 
-def stray_masks(marked: Iterable[str], actions: list[str]) -> list[str]:
-    stray = in_order(name for name in marked if _action_of(name, actions) is None)
-    note = f"allowed-action columns name {listing(stray)}, but the actions are {listing(actions)}"
-    return [note] if stray else []
+def masked_actions(names: Collection[str], actions: list[str]) -> dict[int, str]:
+    """For the index of each action that has a mask, how the mask's column spells it."""
+    alike = {folded(name): name for name in names}
+    found = {a: alike[folded(each)] for a, each in enumerate(actions) if folded(each) in alike}
+    places = positions([label(name) for name in names], actions).tolist()
+    return found | {place: name for place, name in zip(places, names, strict=True) if place >= 0}
 
 
-def _action_of(name: str, actions: list[str]) -> int | None:
-    if (place := int(positions([label(name)], actions)[0])) >= 0:
-        return place
-    return next((a for a, action in enumerate(actions) if folded(action) == folded(name)), None)
+def check_masks(flags: Mapping[str, np.ndarray], actions: list[str], source: str) -> None:
+    """A mask of no known action is harmless only if it cannot be a misspelt one."""
+    masked = masked_actions(flags, actions)
+    stray = [name for name in flags if name not in masked.values() and not flags[name].all()]
+    if stray and len(masked) < len(actions):
+        raise LogError(
+            f"{source}: allowed-action columns name {listing(stray)}, but the actions are "
+            f"{listing(actions)}; use {rename_advice()} or {option('Columns.ignore')}"
+        )
 
 
 def _snapped(labels: np.ndarray, grid: Sequence[float]) -> np.ndarray:

@@ -34,39 +34,47 @@ class Columns:
     """How to read a table. Each field is a flag of the command too; docs/logs.md has examples.
 
     `rename` maps the name in the table to the name to read it by, such as {"gain": "reward"}.
-    `features`, `categorical` and `ignore` take * and ? wildcards.
+    `features`, `categorical`, `ignore` and `keep` take * and ? wildcards.
     """
 
     rename: Mapping[str, str] = _option(MISSING, "OLD=NEW", "read column OLD as NEW", "names")
     features: Sequence[str] = _option((), "A,B*", "use only these features", "fit")
     categorical: Sequence[str] = _option((), "A,B*", "read these columns as categories", "fit")
     ignore: Sequence[str] = _option((), "A,B*", "leave these columns out", "names")
+    keep: Sequence[str] = _option((), "A,B*", "these are features, whatever they look like", "fit")
     next_name: str | None = _option(
         None, "PATTERN", "how next values are named, such as {}_next (default: next_{})", "names"
     )
     propensity: str | None = _option(None, "COLUMN", "the probability of the logged action")
     cluster: str | None = _option(None, "COLUMN", "the unit that recurs, such as a school")
     minimize: bool | None = _option(None, "", "the reward column holds a cost, so less is better")
+    skip_blank: bool | None = _option(None, "", "skip rows whose reward or action is blank")
     action_grid: int | None = _option(None, "N", "round actions to at most N amounts", "fit")
+    terminal: str | None = _option(None, "COLUMN=A,B", "nothing follows rows with these values")
+    truncated: str | None = _option(None, "COLUMN=A,B", "rows with these values were cut off")
     one_step: bool | None = _option(None, "", "each row is one decision, and nothing follows it")
     arrival: bool | None = _option(None, "", "a row holds the action and reward that led to it")
     last_is_terminal: bool | None = _option(None, "", "nothing follows an episode's last row")
     drop_cut_off: bool | None = _option(None, "", "drop last rows that are not terminal")
-    decimal: str = _option(".", "MARK", "decimal mark in CSV files (default: .)", "file")
-    encoding: str = _option("utf-8", "NAME", "of CSV files (default: utf-8)", "file")
+    autoreset: bool | None = _option(None, "", "the row after an episode's end only resets it")
+    sort: bool | None = _option(None, "", "order rows by step or time, and not as in the file")
+    decimal: str | None = _option(None, "MARK", "the decimal mark in CSV files", "file")
+    encoding: str | None = _option(None, "NAME", "of CSV files, if not Unicode or cp1252", "file")
     sep: str | None = _option(None, "MARK", "between CSV cells, or tab or space", "file")
     skip_rows: int | None = _option(None, "N", "the number of rows above the header", "file")
     sheet: str | None = _option(None, "NAME", "the sheet of a workbook", "file")
 
     def __post_init__(self) -> None:
-        for name in ("features", "categorical", "ignore"):
+        for name in ("features", "categorical", "ignore", "keep"):
             value = getattr(self, name)
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))
         object.__setattr__(self, "rename", dict(self.rename))
         pattern_is_valid = self.next_of("{}").count("{}") == 1 and self.next_of("").strip()
         rules = {
             "next_name": (pattern_is_valid, "look like next_{}"),
-            "decimal": (self.decimal in (".", ","), "be '.' or ','"),
+            "decimal": (self.decimal in (None, ".", ","), "be '.' or ','"),
+            "terminal": ("=" in (self.terminal or "="), "look like status=died"),
+            "truncated": ("=" in (self.truncated or "="), "look like status=timeout"),
             "sep": (len(self.separator or ",") == 1, "be one character, tab or space"),
             "skip_rows": (0 <= (self.skip_rows or 0) <= 10_000, "be from 0 to 10,000"),
             "action_grid": (self.action_grid in (None, *range(2, 101)), "be from 2 to 100"),
@@ -92,7 +100,7 @@ class Columns:
         given["rename"] = {**self.rename, **changes.rename}
         given["ignore"] = (*self.ignore, *changes.ignore)
         given["categorical"] = (*self.categorical, *changes.categorical)
-        return replace(self, **given)
+        return replace(self.remembered(), **given)
 
     def next_of(self, name: str) -> str:
         return (self.next_name or "next_{}").replace("{}", name)

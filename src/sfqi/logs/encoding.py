@@ -9,23 +9,59 @@ import numpy as np
 import pandas as pd
 
 from sfqi.logs.actions import JOINER
-from sfqi.logs.columns import folded
-from sfqi.logs.errors import LogError, counted, listing, quoted, warn
+from sfqi.logs.columns import folded, matches
+from sfqi.logs.errors import FEWEST_ROWS, LogError, counted, listing, quoted, warn
 from sfqi.logs.labels import FLAGS, MISSING, in_order, label, positions, typed
+from sfqi.logs.limits import LIMITS, check_limit
 from sfqi.logs.observations import Part, flattened
+from sfqi.logs.steps import StepScale
 from sfqi.logs.table import LARGEST, Table
-from sfqi.logs.timeline import step_counts
-from sfqi.logs.times import EPOCH
-from sfqi.logs.variables import Variable, is_missing
 
-# A category with fewer rows is rare, once a column has more than a few.
-FEWEST_ROWS = 3
-FEW_LEVELS = 10
+# The most categories of one column; fewer are kept if the logs would otherwise be too large.
+MOST_LEVELS, MOST_LEVELS_IF_NAMED = (100, 20, 5, 1), 1000
 MEDIAN_OF = 50_000
 # Columns are gathered this many at a time, since a row-major matrix is slow to fill one by one.
 BLOCK = 4
 
 States = Mapping[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Variable:
+    """One of the user's columns that describes the state.
+
+    required: later tables must have the column, even if the policy does not use it.
+    changes: the logs had its next value, so later ones cannot take it for a covariate.
+    fill: what stands for a missing number. With None, a missing number is an error.
+    levels: the categories that have a column each. others: the rare ones have one together.
+    marked: a column marks missing values. shares: each category column's mean in the logs.
+    """
+
+    name: str
+    kind: Literal["number", "category"] = "number"
+    required: bool = True
+    changes: bool = True
+    fill: float | None = None
+    levels: list[str] = field(default_factory=list)
+    others: bool = False
+    marked: bool = False
+    shares: list[float] = field(default_factory=list)
+
+    def read(self, table: Table, name: str, needed: np.ndarray | bool = True) -> np.ndarray:
+        """A column's labels or numbers, with '' or NaN for the missing ones."""
+        if not (self.required or table.find(name)):
+            return np.full(len(table), self.blank, object if self.kind == "category" else float)
+        if self.kind == "category":
+            return table.labels(name)
+        return table.numbers(name, needed, may_be_missing=self.fill is not None)
+
+    @property
+    def blank(self) -> Any:
+        return "" if self.kind == "category" else 0.0 if self == CONSTANT else np.nan
+
+
+# The one feature of a log that has only actions and rewards.
+CONSTANT = Variable("(constant)", required=False, changes=False, fill=0.0)
 
 
 @dataclass(frozen=True)
@@ -45,7 +81,7 @@ class TableEncoder:
     the logs had some. An unseen category counts as a rare one; where the logs had none of those,
     or no missing ones, it counts as the logs' average.
 
-    step_origin: the logs' first step, if they numbered their steps.
+    step_origin, step_stride, step_levels, most_steps: the fields of the logs' `StepScale`.
     action_grids: for each part of the action, the amounts that it is rounded to, if any.
     observation: the parts of an environment's raw observation, if the logs came from one.
     roles: the role of each column of the logs.
@@ -54,16 +90,21 @@ class TableEncoder:
     """
 
     variables: list[Variable]
-    step_origin: int | None = None
+    step_origin: int | float | None = None
     action_grids: list[list[float]] = field(default_factory=lambda: [[]])
     observation: list[Part] = field(default_factory=list)
     roles: dict[str, str] = field(default_factory=dict)
     restricted: list[str] = field(default_factory=list)
     action_type: Literal["text", "flag"] | None = None
+    step_stride: float = 1.0
+    step_levels: list[float] = field(default_factory=list)
+    most_steps: int | None = None
 
     def __post_init__(self) -> None:
         if len({variable.name for variable in self.variables}) < len(self.variables):
             raise ValueError("a variable stands twice")
+        if self.step_stride <= 0 or any(np.diff(self.step_levels) <= 0):
+            raise ValueError("steps must rise")
         if not self.action_grids or any(grid != sorted(grid) for grid in self.action_grids):
             raise ValueError("action_grids needs one rising grid, or an empty one, for each part")
         for variable in self.variables:
@@ -81,7 +122,11 @@ class TableEncoder:
     @property
     def inputs(self) -> list[str]:
         """The user's columns that make up a state."""
-        return [variable.name for variable in self.variables]
+        return [variable.name for variable in self.variables if variable != CONSTANT]
+
+    @property
+    def step_scale(self) -> StepScale:
+        return StepScale(self.step_origin, self.step_stride, self.step_levels, self.most_steps)
 
     def action(self, actions: list[str], index: int) -> Any:
         """One of the model's actions as it was logged; a joint action is a tuple."""
@@ -104,21 +149,19 @@ class TableEncoder:
             start += len(block)
         return matrix
 
-    def transform(self, table: Table) -> np.ndarray:
+    def transform(self, table: Table, used: Collection[str] = ()) -> np.ndarray:
         """The matrix for a table of states, with a warning about what had to be filled in."""
-        states = {
-            each.name: each.read(table, each.name)
-            if each.required or table.find(each.name)
-            else each.blank(len(table))
-            for each in self.variables
-        }
+        states = {each.name: each.read(table, each.name) for each in self.variables}
+        for each in self.variables if len(table) > 1 else ():
+            if each.name in used and not each.marked and is_missing(states[each.name]).all():
+                raise table.error(0, each.name, "the policy depends on this column, which is empty")
         warn(self.surprises(states, quote=True))
         return self.features(states)
 
     def observe(self, state: Any, used: Collection[str] = ()) -> np.ndarray:
         """A matrix of one row, from a raw observation, values by name, or values in order."""
         given = self._named(state)
-        if lacking := [name for name in used if name not in given]:
+        if lacking := [name for name in self.inputs if name in used and name not in given]:
             raise LogError(f"the policy uses {listing(lacking)}, which the state lacks")
         plain = [given.get(column.name) for column in self.columns]
         if all(
@@ -129,17 +172,6 @@ class TableEncoder:
         states = {each.name: _cell(each, given.get(each.name)) for each in self.variables}
         warn(self.surprises(states, quote=True))
         return self.features(states)
-
-    def steps(self, table: Table) -> np.ndarray | None:
-        """A table's `step` column on the scale of `Transitions.steps`, if it counts steps."""
-        counts = step_counts(table)
-        if counts is None or (self.step_origin is None and (counts % 1).any()):
-            return None
-        steps = counts - (self.step_origin or 0)
-        if (bad := (steps < 0) | (steps % 1 != 0) | (steps >= EPOCH)).any():
-            problem = f"a step is a whole number from {self.step_origin or 0}"
-            raise table.error(int(bad.argmax()), "step", problem)
-        return steps.astype(np.intp)
 
     def surprises(self, states: States, quote: bool = False) -> list[str]:
         """Notes on missing values and on unseen categories. Notes that are stored quote no cell."""
@@ -166,7 +198,9 @@ class TableEncoder:
         return [note for note, names in notes.items() if names]
 
     def _named(self, state: Any) -> dict[str, Any]:
-        names = [each.name for each in self.variables]
+        names = self.inputs
+        if not names:
+            return {CONSTANT.name: 0.0}
         required = [each.name for each in self.variables if each.required]
         if isinstance(state, Mapping | pd.Series):
             given = {folded(name): value for name, value in state.items()}
@@ -195,15 +229,44 @@ def columns_of(variable: Variable) -> list[Encoded]:
     return columns + [Encoded(f"{name} (missing)", name, "missing")] * variable.marked
 
 
-def learned(variable: Variable, values: np.ndarray, later: np.ndarray, most: int) -> Variable:
-    """A variable with what its values, and those in next states, tell. most: of its categories."""
+def is_missing(values: np.ndarray) -> np.ndarray:
+    return values == "" if values.dtype == object else np.isnan(values)
+
+
+def learn_variables(
+    variables: list[Variable], states: States, next_states: States, named: Collection[str]
+) -> list[Variable]:
+    """With what their values tell, and with fewer categories if there is no room for all."""
+    for most in MOST_LEVELS if variables else ():
+        variables = [
+            _learned(
+                each,
+                states[each.name],
+                next_states[each.name],
+                MOST_LEVELS_IF_NAMED if matches(each.name, named) else most,
+            )
+            for each in variables
+        ]
+        width = sum(len(columns_of(each)) for each in variables)
+        if width <= min(
+            LIMITS["features"], LIMITS["feature values"] // len(states[variables[0].name])
+        ):
+            break
+    check_limit("the logs", "features", sum(len(columns_of(each)) for each in variables))
+    return variables
+
+
+def _learned(variable: Variable, values: np.ndarray, later: np.ndarray, most: int) -> Variable:
     missing = is_missing(values)
     variable = replace(variable, marked=bool(missing.any() or is_missing(later).any()))
     known = values[~missing] if variable.marked else values
     if variable.kind == "number":
-        sample = known[:: 1 + len(known) // MEDIAN_OF]
-        median = np.quantile(sample, 0.5, method="lower") if len(sample) else 0
-        return replace(variable, fill=float(median))
+        # The median as the mean of the middle values, so that it is no single row's.
+        sample = np.sort(known[:: 1 + len(known) // MEDIAN_OF])
+        cut = (len(sample) - FEWEST_ROWS) // 2
+        return replace(
+            variable, fill=float(sample[cut : len(sample) - cut].mean()) if cut >= 0 else 0.0
+        )
     counts = pd.Series(known, dtype=object).value_counts()
     if {name.casefold() for name in counts.index} <= {"yes", "no", "true", "false", "1", "0"}:
         # Yes, yes and TRUE are one answer, which goes by its first spelling.
@@ -212,12 +275,18 @@ def learned(variable: Variable, values: np.ndarray, later: np.ndarray, most: int
             lambda name: next(each for each in answers if answers[each] == answers[name])
         ).sum()
     counts = counts[in_order(counts.index)].sort_values(ascending=False, kind="stable")
-    common = counts if len(counts) <= FEW_LEVELS else counts[counts >= FEWEST_ROWS]
+    # In a log of a few rows every category is rare, and still is all that there is to go by.
+    common = counts[counts >= FEWEST_ROWS] if len(values) >= 4 * FEWEST_ROWS else counts
     levels = in_order(common.index[:most])
     variable = replace(variable, levels=levels, others=len(levels) < len(counts))
     sizes = [*counts[levels], *[counts.sum() - counts[levels].sum()] * variable.others]
     sizes += [missing.sum()] * variable.marked
-    return replace(variable, shares=[float(size / len(values)) for size in sizes])
+    sizes = (
+        [size * (size >= FEWEST_ROWS) for size in sizes]
+        if max(sizes) >= FEWEST_ROWS
+        else [1] * len(sizes)
+    )
+    return replace(variable, shares=[float(size / sum(sizes)) for size in sizes])
 
 
 def _encoded(variable: Variable, values: np.ndarray) -> np.ndarray:
@@ -241,7 +310,7 @@ def _cell(variable: Variable, value: Any) -> np.ndarray:
     if variable.kind == "category":
         return np.array([label(value)], dtype=object)
     if isinstance(value, str) and value.strip().lower() in MISSING and variable.fill is not None:
-        return variable.blank(1)
+        return np.array([variable.blank])
     try:
         if abs(number := float(value)) < LARGEST:
             return np.array([number])

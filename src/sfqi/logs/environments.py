@@ -74,15 +74,32 @@ def frame_of_minari(dataset: Any, source: str, columns: Columns) -> pd.DataFrame
             "state": states[:-1],
             "next_state": states[1:],
         }
-        masks = _mask(episode.observations, episode.infos or {})
-        if masks is not None and len(masks) == len(states):
+        if (masks := _mask(episode.observations, episode.infos or {})) is not None:
+            masks = _for_each_state(masks, episode.actions - dataset.action_space.start, source)
             arrays |= {"allowed": masks[:-1], "next_allowed": masks[1:]}
         episodes.append(arrays)
     if not episodes:
         raise LogError(f"{source}: the dataset has no episodes")
-    shared = [name for name in episodes[0] if all(name in each for each in episodes)]
-    whole = {name: np.concatenate([each[name] for each in episodes]) for name in shared}
+    fullest = max(episodes, key=len)
+    for arrays in episodes:
+        for name in fullest.keys() - arrays.keys():
+            arrays[name] = np.ones((len(arrays["action"]), dataset.action_space.n), dtype=bool)
+    whole = {name: np.concatenate([each[name] for each in episodes]) for name in fullest}
     return _frame(whole, dataset, source, columns)
+
+
+def _for_each_state(masks: np.ndarray, actions: np.ndarray, source: str) -> np.ndarray:
+    """One mask for each step is that of the state before it, if it allows the action; else after.
+
+    The state that is left over takes its neighbour's mask.
+    """
+    if len(masks) == len(actions) + 1:
+        return masks
+    if len(masks) != len(actions):
+        raise LogError(f"{source}: an episode has {len(actions)} steps, but {len(masks)} masks")
+    if masks[np.arange(len(actions)), actions].all():
+        return np.vstack([masks, masks[-1]])
+    return np.vstack([masks[0] | (np.arange(masks.shape[1]) == actions[0]), masks])
 
 
 def _run(

@@ -5,7 +5,9 @@ import re
 import zipfile
 import zlib
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
@@ -21,8 +23,9 @@ from sfqi.logs.sheets import COMPRESSED, read_csv, read_workbook
 
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-OTHER_FORMATS = {".json", ".jsonl", ".npy", ".pkl", ".h5", ".tar", ".feather", ".arrow", ".dta"}
-OTHER_FORMATS |= {".sav", ".rds", ".rdata", ".sas7bdat"}
+STATISTICAL = {".dta": "Stata", ".sas7bdat": "SAS", ".xpt": "SAS", ".sav": "SPSS", ".zsav": "SPSS"}
+OTHER_FORMATS = {".json", ".jsonl", ".npy", ".pkl", ".h5", ".hdf5", ".tar", ".feather", ".arrow"}
+OTHER_FORMATS |= {".rds", ".rda", ".rdata", ".mat", ".pt", ".db", ".sqlite", ".orc", ".pdf"}
 # What Spark, Arrow and DuckDB call the pieces of one table.
 PIECE = re.compile(r"(part|data|chunk|train)?[-_.]?\d.*|[0-9a-f]{32}.*")
 
@@ -40,6 +43,8 @@ def read_file(path: Path, columns: Columns, expected: Collection[str]) -> pd.Dat
             frame = _numbered(_read_parquet(path, columns))
         elif suffix == ".npz":
             frame = _numbered(_read_npz(path, columns))
+        elif suffix in STATISTICAL:
+            frame = _numbered(_read_statistical(path, STATISTICAL[suffix], columns))
         elif suffix in WORKBOOKS:
             frame = read_workbook(path, columns, expected)
         else:
@@ -132,6 +137,28 @@ def _check_parquet_size(source: str, files: list["pyarrow.parquet.FileMetaData"]
     check_limit(source, "cells", cells)
     check_limit(source, "columns", cells // max(n_rows, 1))
     check_limit(source, "bytes", sum(group.total_byte_size for group in groups))
+
+
+def _read_statistical(path: Path, program: str, columns: Columns) -> pd.DataFrame:
+    """A column whose codes all have labels is read by those, unless it must hold numbers."""
+    try:
+        if program == "SAS":
+            frame = pd.read_sas(
+                path, encoding="latin-1" if path.suffix.lower() == ".xpt" else "infer"
+            )
+            return frame.replace(16.0**-65, 0.0)  # as pandas reads the zero of a transport file
+        read: Any = pd.read_stata if program == "Stata" else pd.read_spss
+        frame = read(path, convert_categoricals=False)
+        with suppress(ValueError):  # two codes have one label
+            for name, column in read(path).select_dtypes("category").items():
+                is_coded = folded(columns.renamed(name)) in {*ROLES} - {"task", "action"}
+                if not is_coded and all(isinstance(each, str) for each in column.cat.categories):
+                    frame[name] = column
+    except ImportError:
+        raise LogError(f"{path}: to read SPSS files, pip install 'sfqi[spss]'") from None
+    except Exception as error:  # the readers raise many kinds
+        raise LogError(f"{path}: not a readable {program} file ({quoted(error)})") from None
+    return frame
 
 
 def _read_npz(path: Path, columns: Columns) -> pd.DataFrame:

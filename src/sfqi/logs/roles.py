@@ -5,13 +5,13 @@ from collections import defaultdict
 import pandas as pd
 
 from sfqi.logs.columns import ROLES
-from sfqi.logs.encoding import TableEncoder
+from sfqi.logs.encoding import TableEncoder, Variable
 from sfqi.logs.errors import counted, listing
-from sfqi.logs.variables import Variable
 
 # Any other role leaves its column out.
 USES = {
     "episode": "tells episodes apart",
+    "cluster": "the unit that recurs; no feature",
     "step": "orders the rows",
     "time": "may order the rows; no feature",
     "propensity": "the chance of the logged action; no feature",

@@ -19,15 +19,15 @@ import pyarrow
 
 from sfqi.logs.columns import SYNONYMS, Columns, folded, matches, rename_advice, words
 from sfqi.logs.errors import LogError, listing, option, quoted
-from sfqi.logs.layout import is_personal
 from sfqi.logs.limits import check_limit, check_table_size
+from sfqi.logs.schema import is_personal
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 50
 LABELS = {"task", "action", "episode", *SYNONYMS["action"]}
 # NA and None are good labels.
 CELLS: dict[str, Any] = {"keep_default_na": False, "na_values": [""]}
-BLOCK = 1 << 24
+BLOCK, SAMPLE = 1 << 24, 4_000_000
 
 
 def _only_member(path: Path) -> Any:
@@ -52,19 +52,18 @@ COMPRESSED: dict[str, Callable[[Path], Any]] = {
 
 
 def read_csv(path: Path, columns: Columns, expected: Collection[str]) -> pd.DataFrame:
-    def text() -> io.TextIOWrapper:
-        return io.TextIOWrapper(_open(path), columns.encoding, newline="")
-
+    """The frame's `attrs` have its decimal mark, for the numbers that stand among text."""
+    above = columns.skip_rows or 0
     try:
-        n_lines = _count_lines(path)
-        with text() as file:
-            for _ in range(columns.skip_rows or 0):
-                file.readline()
-            lines = file.readlines(1_000_000)[: HEADER_WITHIN if columns.skip_rows is None else 1]
-        above, separator, names = _find_header(path, lines, columns, expected)
-        above += columns.skip_rows or 0
+        n_lines = _count_lines(path, columns)
+        file = io.TextIOWrapper(io.BytesIO(_text(path, columns).encode()), "utf-8", newline="")
+        lines = file.readlines(SAMPLE)[above:]
+        header, separator, names = _find_header(path, lines, columns, expected)
+        above += header
         check_table_size(str(path), n_lines - above - 1, len(names))
-        with text() as file, warnings.catch_warnings():
+        decimal = columns.decimal or _decimal_mark(lines[header + 1 :], separator)
+        file.seek(0)
+        with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             warnings.simplefilter("error", pd.errors.ParserWarning)
             for _ in range(above + 1):
@@ -75,18 +74,16 @@ def read_csv(path: Path, columns: Columns, expected: Collection[str]) -> pd.Data
                 names=range(len(names)),
                 index_col=False,
                 dtype={j: str for j, name in enumerate(names) if _holds_labels(name, columns)},
-                decimal=columns.decimal,
+                decimal=decimal,
                 skipinitialspace=True,
                 skip_blank_lines=False,  # so that row numbers are those of a spreadsheet
                 **CELLS,
             )
-    except UnicodeError:
-        advice = option("Columns.encoding", "cp1252")
-        problem = f"not {columns.encoding} text; name its encoding, as in {advice}"
-        raise LogError(f"{path}: {problem}") from None
-    except LookupError:
-        given = option("Columns.encoding", columns.encoding)
-        raise LogError(f"{given} is not a text encoding") from None
+    except (UnicodeError, LookupError) as error:
+        problem = "does not fit it" if isinstance(error, UnicodeError) else "is not a text encoding"
+        raise LogError(
+            f"{path}: {option('Columns.encoding', columns.encoding)} {problem}"
+        ) from None
     except (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError) as error:
         raise LogError(f"{path}: it cannot be unpacked ({quoted(error)})") from None
     except pd.errors.ParserWarning:
@@ -97,6 +94,7 @@ def read_csv(path: Path, columns: Columns, expected: Collection[str]) -> pd.Data
             raise LogError(f"{path}, row {row}: {found[3]} cells, not {found[1]}") from None
         raise LogError(f"{path}: not valid CSV; is a quote left open?") from None
     frame.index += above + 2
+    frame.attrs["decimal"] = decimal
     return _without_blank_rows(frame).set_axis(names, axis=1)
 
 
@@ -152,11 +150,33 @@ def _open(path: Path) -> Any:
     return COMPRESSED.get(path.suffix.lower(), partial(open, mode="rb"))(path)
 
 
-def _count_lines(path: Path) -> int:
+def _text(path: Path, columns: Columns) -> str:
+    from bs4 import UnicodeDammit
+
+    with _open(path) as file:
+        if columns.encoding:
+            return file.read().decode(columns.encoding)
+        return UnicodeDammit(file.read(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+
+
+def _decimal_mark(lines: list[str], separator: str) -> str:
+    """A comma, if some number needs it to be one and none a point. 1,234 could be either."""
+    rows = csv.reader(lines[:5000], delimiter=separator)
+    numbers = (re.fullmatch(r"[-+−]?(\d*)([.,])(\d+)", c.strip()) for row in rows for c in row)
+    marks = {n[2] for n in numbers if n and not (len(n[3]) == 3 and 0 < float(n[1] or 0) < 1000)}
+    return "," if marks == {","} else "."
+
+
+def _count_lines(path: Path, columns: Columns) -> int:
     """A packed file is unpacked no further than the limits."""
     n_lines = n_bytes = 0
     with _open(path) as file:
         for block in iter(partial(file.read, BLOCK), b""):
+            if not (n_bytes or columns.encoding) and re.match(rb"[^\xfe\xff\0][^\0]*\0|\0", block):
+                raise LogError(
+                    f"{path}: this is a binary file, of a format that is not read; save it as CSV "
+                    f"or Parquet, or if it is text, use {option('Columns.encoding', 'utf-16-le')}"
+                )
             ends = block.count(b"\n") or block.count(b"\r")
             if not ends and len(block) == BLOCK:
                 raise LogError(f"{path}: not a table, since a line is longer than {BLOCK:,} bytes")
@@ -164,6 +184,8 @@ def _count_lines(path: Path) -> int:
             check_limit(str(path), "bytes", n_bytes)
             if len(block) == BLOCK:
                 check_limit(str(path), "rows", n_lines - HEADER_WITHIN)
+    if not n_bytes:
+        raise LogError(f"{path}: the file is empty")
     return n_lines
 
 
@@ -185,11 +207,7 @@ def _find_header(
     path: Path, lines: list[str], columns: Columns, expected: Collection[str]
 ) -> tuple[int, str, list[str]]:
     """The header is the line that names the most expected columns, split in the way that does."""
-    if not "".join(lines).strip() and columns.skip_rows is None:
-        raise LogError(f"{path}: the file is empty")
-    if lines and "\0" in lines[0]:
-        advice = option("Columns.encoding", "utf-16")
-        raise LogError(f"{path}: not {columns.encoding} text; if it is CSV, try {advice}")
+    lines = lines[: HEADER_WITHIN if columns.skip_rows is None else 1]
     splits = [
         (number, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
         for number, line in enumerate(line.lstrip("\ufeff#") for line in lines)

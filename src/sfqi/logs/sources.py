@@ -22,17 +22,12 @@ from sfqi.logs.table import Table
 def read_tables(
     sources: Any, columns: Columns, expected: Collection[str], known: Sequence[str] = ()
 ) -> Iterator[Table]:
-    """One table at a time, so that only one is in memory beside the numbers taken from it.
-
-    Given a model's `known` tasks, every row must belong to one of them.
-    """
+    """Given a model's `known` tasks, every row must belong to one of them."""
     for index, (task, source) in enumerate(_with_tasks(sources, known)):
         name = str(source) if _is_path(source) else f"table {quoted(task)}" if task else "the table"
         table = Table(_frame(source, name, index, columns, expected), name, task, columns)
-        if known:
-            table.match_tasks(known)
+        table.read_tasks(known)
         yield table
-        del table
 
 
 def _frame(

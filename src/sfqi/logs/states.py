@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from sfqi.logs.actions import action_mask, stray_masks
+from sfqi.logs.actions import action_mask, check_masks
 from sfqi.logs.columns import ALLOWED, Columns, folded
-from sfqi.logs.errors import LogError, listing, quoted, warn
+from sfqi.logs.errors import LogError, listing, quoted
 from sfqi.logs.labels import FLAGS, label, positions, typed, unknown_task
-from sfqi.logs.layout import mask_columns
 from sfqi.logs.log import Terms
+from sfqi.logs.schema import mask_columns
 from sfqi.logs.sources import read_tables
+from sfqi.logs.steps import step_counts
 
 
 @dataclass(frozen=True)
@@ -34,15 +35,14 @@ def read_states(states: Any, columns: Columns, terms: Terms) -> Iterator[States]
     encoder = terms.encoder
     for table in read_tables(states, columns, ("task", *encoder.inputs), terms.tasks):
         flags = {action: table.allows(name) for action, name in mask_columns(table).items()}
-        terms.check_columns(table)
-        warn(stray_masks(flags, terms.actions))
-        steps = encoder.steps(table) if terms.uses_step else None
-        if terms.uses_step and steps is None:
+        terms.check_columns(table, is_log=False)
+        check_masks(flags, terms.actions, table.source)
+        if terms.uses_step and step_counts(table) is None:
             raise LogError(f"{table.source}: the policy depends on the step; add a column 'step'")
-        tasks = positions(table.tasks(), terms.tasks)
+        steps = encoder.step_scale.steps(table) if terms.uses_step else None
         allowed = action_mask(flags, terms.actions, len(table))
-        features = encoder.transform(table)
-        yield States(tasks, features, allowed, steps, table.source, table.frame.index)
+        features, tasks = encoder.transform(table, terms.used), positions(table.tasks, terms.tasks)
+        yield States(tasks, features, allowed, steps, table.source, table.rows)
 
 
 def read_state(

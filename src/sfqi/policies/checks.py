@@ -139,17 +139,14 @@ def _rewards(log: Log) -> Iterator[str]:
 def _features(log: Log) -> Iterator[str]:
     names = np.array(log.features, dtype=object)
     low, high = extent(log)
-    if (low == high).any():
+    if (low == high).any() and log.encoder.inputs:
         yield f"feature {listing(names[low == high])} never varies, and cannot help"
-    if all(
-        np.array_equal(task.features, task.next_features) for task in log.transitions
-    ) and not all(task.terminal.all() for task in log.transitions):
+    if (
+        log.encoder.inputs
+        and all(np.array_equal(task.features, task.next_features) for task in log.transitions)
+        and not all(task.terminal.all() for task in log.transitions)
+    ):
         yield "every next state equals its state; check that the next-state columns are right"
-    if suspects := [name for name in names if _is_bookkeeping(folded(name))]:
-        yield (
-            f"{listing(suspects)} is read as a feature of the state; "
-            f"if it is not one, use {option('Columns.ignore')} or {option('Columns.next_name')}"
-        )
 
 
 def scale_problems(log: Log, basis: Basis) -> Iterator[str]:
@@ -170,8 +167,3 @@ def scale_problems(log: Log, basis: Basis) -> Iterator[str]:
             f"widely as {quoted(spreads.idxmin())}, and the penalty favours wide features; "
             f"if the units differ, use {option('standardize', True)}"
         )
-
-
-def _is_bookkeeping(name: str) -> bool:
-    """Names that a step table would take for features, though they seldom are."""
-    return name in ("return", "returns") or name.startswith("episode_") or name.endswith("_next")
