@@ -2,6 +2,7 @@
 
 import csv
 import io
+import shlex
 import subprocess
 import sys
 from dataclasses import fields
@@ -88,3 +89,17 @@ def test_predict_imports_only_what_it_needs():
     words = subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout.split()
     assert words[0] == "task,action,q_cool,q_heat"
     assert not {"scipy", "sklearn", "numba", "matplotlib", "jinja2", "tqdm"} & set(words)
+
+
+def test_one_refusal_has_every_question_and_each_command_runs(sfqi, frame, capsys):
+    frame = frame.rename(columns={"reward": "net cost", "terminal": "done"})
+    frame.loc[5:9, "net cost"] = np.nan
+    frame.to_csv("my log.csv", index=False)
+    assert main(["check", "my log.csv", "--rename", "net cost=reward"]) == 1
+    message = capsys.readouterr().err
+    assert all(part in message for part in ("3 questions", "'done'", "5 of 120", "a cost"))
+    commands = [shlex.split(line.partition(": sfqi ")[2]) for line in message.splitlines()[1:]]
+    assert sum(map(bool, commands)) == 6
+    for arguments in filter(None, commands):
+        assert main(arguments) == 0
+        assert "skipped 5 rows" in capsys.readouterr().out

@@ -104,22 +104,28 @@ def test_masks_are_kept_and_obeyed():
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_minari_keeps_masks(tmp_path, monkeypatch):
+@pytest.mark.parametrize("n_masks", [4, 5])
+def test_minari_keeps_masks(n_masks, tmp_path, monkeypatch):
     minari = pytest.importorskip("minari")
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
     environment = taxi()
-    seen = [environment.reset(seed=0), *(environment.step(action)[::4] for action in range(4))]
+    seen, actions = [environment.reset(seed=0)], []
+    for _ in range(4):
+        actions.append(int(seen[-1][1]["action_mask"].argmax()))
+        seen.append(environment.step(actions[-1])[::4])
+    masks = np.array([info["action_mask"] for _, info in seen])
     episode = minari.data_collector.EpisodeBuffer(
         observations=[observation for observation, _ in seen],
-        actions=[0, 1, 2, 3],
+        actions=actions,
         rewards=[-1] * 4,
         terminations=[False] * 4,
         truncations=[False] * 3 + [True],
-        infos={"action_mask": np.array([info["action_mask"] for _, info in seen])},
+        infos={"action_mask": masks[:n_masks]},
     )
-    assert_masks_are_taxis(
-        read_logs(minari.create_dataset_from_buffers("test/taxi-v0", [episode], env=environment))
-    )
+    log = read_logs(minari.create_dataset_from_buffers("test/taxi-v0", [episode], env=environment))
+    [task], masks = log.transitions, masks[:, log.amounts.astype(int)]
+    assert task.allowed.tolist() == masks[:4].tolist() and not task.allowed.all()
+    assert task.next_allowed[: n_masks - 1].tolist() == masks[1:n_masks].tolist()
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

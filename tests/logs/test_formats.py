@@ -141,3 +141,20 @@ def test_a_packed_file_is_unpacked_no_further_than_the_limit(tmp_path):
     (tmp_path / "log.csv.gz").write_bytes(gzip.compress(b"0\n" * 2**20, 1) * 5000)
     with pytest.raises(LogError, match="rows, over the limit"):
         read_logs(tmp_path / "log.csv.gz")
+
+
+@pytest.mark.parametrize("suffix", ["dta", "sav", "xpt"])
+def test_the_files_of_statistical_programs(suffix, tmp_path):
+    writer, path = pytest.importorskip("pyreadstat"), tmp_path / f"trial.{suffix}"
+    codes = pd.DataFrame({"action": [1, 2] * 3, "reward": [0, 1, 1] * 2, "age": [-9, 0, 30] * 2})
+    if suffix == "xpt":
+        frame = codes.assign(action=["drug", "rest"] * 3)
+        writer.write_xport(frame, path, file_format_version=5)
+    else:
+        labels = {"action": {1: "drug", 2: "rest"}, "reward": {0: "ill", 1: "well"}}
+        labels["age"] = {-9: "refused"}
+        getattr(writer, f"write_{suffix}")(codes, path, variable_value_labels=labels)
+    log = read_logs(path, discount=0)
+    assert (log.tasks, log.actions, log.features) == (["trial"], ["drug", "rest"], ["age"])
+    assert log.transitions[0].rewards.tolist() == codes.reward.tolist()
+    assert log.transitions[0].features[:, 0].tolist() == codes.age.tolist()

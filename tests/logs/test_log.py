@@ -266,3 +266,10 @@ def test_too_many_rows_are_refused_before_parsing(write, monkeypatch):
     monkeypatch.delattr(pd, "read_csv")
     with pytest.raises(LogError, match="5,000,001 rows"):
         read_logs(write("action,reward,x\n" + "0,0,0\n" * 5_000_001))
+
+
+def test_a_word_in_another_case_or_width_is_the_same_label(frame):
+    other = frame.copy()
+    other.loc[0, "task"] = "ZÜRICH"
+    other.loc[frame.index[frame.action == "heat"][:3], "action"] = ["Heat", "heat.", "ｈｅａｔ"]
+    assert_holds(read_logs(other), frame)

@@ -69,7 +69,7 @@ def with_verdicts(monkeypatch):
             "gain_low": -3.0,
             "gain_high": -2.0,
         }
-        row |= {"verdict": "worse", "doubts": "few rows"}
+        row |= {"rows": 40, "verdict": "worse", "doubts": "few rows"}
         frame = pd.DataFrame([row | {"task": task} for task in log.tasks])
         frame.attrs["overall"] = row
         return frame
@@ -88,7 +88,7 @@ def test_the_portrait_shows_the_known_policy():
     for index, task in enumerate(portrait.tasks):
         heats = np.reshape(task.chosen, portrait.shape) == heat
         assert (heats == (is_cold ^ bool(index % 2))).all()
-        assert sum(task.rows) == 400
+        assert 5 <= min(set(task.rows) - {0}) <= max(task.rows) < 40
     assert np.array(temp.shares)[[0, -1], heat] == pytest.approx([2 / 3, 1 / 3], abs=0.08)
     agrees = model.predict(logs)["action"] == logs["action"]
     assert np.trace(portrait.switches) == pytest.approx(agrees.mean(), abs=1e-3)

@@ -58,7 +58,7 @@ def test_a_policy_with_stages_needs_the_step(trial):
         model.act(0, trial.iloc[0])
 
 
-@pytest.mark.parametrize("logged", [(0, 1), (0.5, 2.0), ("007", "7")])
+@pytest.mark.parametrize("logged", [(0, 1), (0.5, 2.0), ("007", "7"), ("1", "2"), (True, False)])
 def test_actions_come_back_as_they_were_logged(trial, logged):
     trial = trial.drop(columns="allowed_drug")
     trial["action"] = trial.action.map(dict(zip(["drug", "wait"], logged, strict=True)))

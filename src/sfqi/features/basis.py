@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from sfqi.logs.columns import matches
-from sfqi.logs.errors import LogError, option, quoted
+from sfqi.logs.errors import FEWEST_ROWS, LogError, option, quoted
 from sfqi.logs.limits import check_limit
 from sfqi.logs.log import Log
 from sfqi.rl.transitions import Transitions
@@ -75,14 +75,15 @@ class Basis:
         low, high = extent(log)
         # The solvers would take the spread of a timestamp for rounding. Others are spared the copy.
         far = np.abs(low) > FAR_FROM_ZERO * np.where(high > low, high - low, 1)
-        offsets, scales = np.where(far, low, 0), np.ones(len(low))
+        least, most = _ends(log) if rbf or far.any() else (low, high)
+        offsets, scales = np.where(far, least, 0), np.ones(len(low))
         if standardize:
             offsets, scales = moments(log)
         if rbf:
             numbers = np.array([column.kind == "number" for column in log.encoder.columns])
             rbf = _settled(rbf, log.features, numbers & (high > low))
             expanded = np.isin(log.features, rbf.over)
-            offsets, scales = np.where(expanded, [low, high - low], [offsets, scales])
+            offsets, scales = np.where(expanded, [least, most - least], [offsets, scales])
         scales = np.where((high > low) & (scales > 0), scales, 1)
         basis = cls(log.features, offsets.tolist(), scales.tolist(), rbf)
         basis._check_size(log)
@@ -190,6 +191,12 @@ def extent(log: Log) -> tuple[np.ndarray, np.ndarray]:
     """The least and the greatest logged value of each state variable."""
     low = np.min([task.features.min(axis=0) for task in log.transitions], axis=0)
     return low, np.max([task.features.max(axis=0) for task in log.transitions], axis=0)
+
+
+def _ends(log: Log) -> tuple[np.ndarray, np.ndarray]:
+    """As `extent`, by the means of five rows, so that a model stores nobody's own value."""
+    ordered = np.sort(np.vstack([task.features for task in log.transitions]), axis=0)
+    return ordered[:FEWEST_ROWS].mean(axis=0), ordered[-FEWEST_ROWS:].mean(axis=0)
 
 
 def moments(log: Log) -> tuple[np.ndarray, np.ndarray]:

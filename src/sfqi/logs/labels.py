@@ -1,6 +1,7 @@
 """The names of tasks, actions and categories: their text, their order, and which are the same."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -37,6 +38,26 @@ def in_order(names: Iterable[str]) -> list[str]:
         return (1, re.sub(r"\d+", lambda digits: digits[0].zfill(20), folded(name)), name)
 
     return sorted(names, key=key)
+
+
+def spelling(name: str) -> str:
+    """What is left of a label without its letter case, width, spacing and final full stop."""
+    visible = "".join(c for c in name if not unicodedata.category(c).startswith("C"))
+    return folded(visible).rstrip(".")
+
+
+def unified(labels: np.ndarray, notes: list[str]) -> np.ndarray:
+    """Words that differ only in `spelling` take the commonest. A and a, or AA and Aa, stay."""
+    codes, names = pd.factorize(labels)
+    if len(names) > 10_000:  # amounts, or past any limit
+        return labels
+    commonest: dict[str, str] = {}
+    for j in np.argsort(-np.bincount(codes), kind="stable"):
+        if sum(map(str.isalpha, key := spelling(names[j]))) > 2:
+            if (usual := commonest.setdefault(key, names[j])) != names[j]:
+                notes.append(f"{listing([names[j], usual])} look like one label, and are read so")
+            names[j] = usual
+    return names[codes]
 
 
 def amounts(labels: Sequence[str]) -> np.ndarray | None:

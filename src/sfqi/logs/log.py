@@ -30,7 +30,7 @@ from sfqi.logs.encoding import (
 )
 from sfqi.logs.episodes import Episodes, find_episodes
 from sfqi.logs.errors import LogError, counted, listing, option, quoted
-from sfqi.logs.labels import amounts, in_order, positions
+from sfqi.logs.labels import amounts, in_order, positions, unified
 from sfqi.logs.limits import check_limit
 from sfqi.logs.observations import ATTRIBUTE, Part, one_hot_parts
 from sfqi.logs.order import without_copies
@@ -124,7 +124,11 @@ def read_in_terms(
     """Read logs in a model's terms and order, or without `terms` in their own."""
     expected, myopic = ("task", "action", "reward"), discount == 0
     table = Table.concat(list(read_tables(logs, columns, expected, terms.tasks if terms else ())))
-    terms.check_columns(table, is_log=True) if terms else _check_options(table)
+    if terms:
+        terms.check_columns(table, is_log=True)
+    else:
+        _check_options(table)
+        table.tasks = unified(table.tasks, table.found.notes)
     schema = find_schema(table, myopic, terms.encoder.inputs if terms else None)
     _check_size(table, schema)
     table = without_copies(table, schema)
@@ -134,6 +138,7 @@ def read_in_terms(
 
     used, notes = episodes.take(episodes.usable), table.found.notes
     parts = [table.labels(name)[used.action] for name in schema.actions]
+    parts = parts if terms or parts[1:] else [unified(parts[0], notes)]
     states = _states(table, schema, used, terms.encoder.variables if terms else _variables(schema))
     encoder = terms.encoder if terms else _encoder(table, schema, used, states, parts)
     if len(parts) != len(encoder.action_grids):

@@ -1,7 +1,6 @@
 """What in a log would spoil a fit, found before fitting."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from sfqi.features.basis import Basis, Rbf, extent, moments
-from sfqi.logs.columns import Columns, folded
+from sfqi.logs.columns import Columns
 from sfqi.logs.encoding import TableEncoder
 from sfqi.logs.errors import LogError, counted, listing, option, quoted
+from sfqi.logs.labels import spelling
 from sfqi.logs.log import Log, read_logs
 from sfqi.logs.roles import role_table
 from sfqi.nonlinear.points import are_ordered
@@ -111,8 +111,7 @@ def _labels(log: Log) -> Iterator[str]:
     for kind, labels in kinds.items():
         spellings = defaultdict(list)
         for name in labels:
-            visible = "".join(c for c in name if not unicodedata.category(c).startswith("C"))
-            key = folded(visible).rstrip(".")
+            key = spelling(name)
             is_number = re.fullmatch(r"[-+]?\d*\.?\d+(e[-+]?\d{1,3})?", key)
             spellings[Decimal(key) if is_number else key].append(name)
         if alike := [names for names in spellings.values() if len(names) > 1]:

@@ -1,4 +1,8 @@
-"""What a policy does in the logged states, as counts and shares that a model file may hold."""
+"""What a policy does in the logged states, as counts and shares that a model file may hold.
+
+No figure stands for under five rows. Where cells of the map have fewer, each has the count of a
+block around it; a count that is still smaller is stored as 0.
+"""
 
 from dataclasses import dataclass
 
@@ -30,7 +34,7 @@ class TaskPortrait:
     name: str
     chosen: list[int]
     rows: list[int]
-    agreement: float
+    agreement: float | None
     probes: list[int]
 
 

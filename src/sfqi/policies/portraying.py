@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from sfqi.logs.encoding import Encoded
+from sfqi.logs.errors import FEWEST_ROWS
 from sfqi.logs.log import Log
 from sfqi.policies.model import Model
 from sfqi.policies.portrait import Influence, Portrait, TaskPortrait
@@ -90,18 +91,21 @@ def portray(model: Model, log: Log) -> Portrait:
         index, cells = indices[name], _cells(axes, _states(model, task))
         np.add.at(logged, (cells, task.actions), 1)
         votes = _counts(np.arange(n_cells).repeat(depth), on_map.choices(model, index), n_actions)
+        agrees = (chosen == rows.actions)[rows.tasks == index]
         portraits.append(
             TaskPortrait(
                 name,
                 _favourites(votes),
-                np.bincount(cells, minlength=n_cells).tolist(),
-                round(float((chosen == rows.actions)[rows.tasks == index].mean()), 3),
+                _in_blocks(np.bincount(cells, minlength=n_cells)[:, None], axes)[:, 0].tolist(),
+                round(float(agrees.mean()), 3) if len(agrees) >= FEWEST_ROWS else None,
                 probes.choices(model, index).tolist(),
             )
         )
-    switches = _counts(rows.actions, chosen, n_actions, n_actions) / len(chosen)
+    switches = _suppressed(_counts(rows.actions, chosen, n_actions, n_actions)) / len(chosen)
     shares = switches.round(4).tolist()
-    return Portrait(model.actions, influences, portraits, _favourites(logged), shares)
+    return Portrait(
+        model.actions, influences, portraits, _favourites(_in_blocks(logged, axes)), shares
+    )
 
 
 def _columns(model: Model) -> list[Encoded]:
@@ -165,9 +169,13 @@ def _scale(model: Model, columns: Array, states: Array) -> Scale:
         labels = [name.removeprefix(first.source)[1:] for name in names]
         return Scale(first.source, labels, columns, np.eye(len(columns))[common])
     numbers = states[:, columns[0]]
-    centres, digits = np.unique(numbers), 15
-    if len(centres) > MOST_CODES or (centres % 1).any():
-        low, high = np.quantile(numbers, [0.005, 0.995])
+    (centres, sizes), digits = np.unique(numbers, return_counts=True), 15
+    if len(centres) <= MOST_CODES and not (centres % 1).any() and sizes.max() >= FEWEST_ROWS:
+        centres = centres[sizes >= FEWEST_ROWS]
+    else:
+        # The ends are means of several rows, so that they show nobody's own value.
+        ordered, cut = np.sort(numbers), len(numbers) // 200
+        low, high = ordered[cut:][:FEWEST_ROWS].mean(), ordered[::-1][cut:][:FEWEST_ROWS].mean()
         centres = np.unique(low + (high - low) * (np.arange(BINS) + 0.5) / BINS)
         # Enough to tell the bins apart, however far they are from zero.
         digits = 3 + int(np.log10(max(abs(high) / (high - low or np.inf), 1)))
@@ -207,6 +215,22 @@ def _counts(rows: Array, actions: Array, n_actions: int, n_rows: int = 0) -> Arr
     table = np.zeros((n_rows or rows.max() + 1, n_actions + 1))
     np.add.at(table, (rows, actions), 1)
     return table[:, :-1]
+
+
+def _suppressed(counts: Array) -> Array:
+    return counts * (counts >= FEWEST_ROWS)
+
+
+def _in_blocks(counts: Array, axes: list[Scale]) -> Array:
+    """For each cell, the counts of its block. Blocks grow until they hide few rows as too rare."""
+    up, across = np.divmod(np.arange(len(counts)), len(axes[0].labels))
+    for side in (1, 2, 4, 7, MOST_CODES):
+        blocks, totals = up // side * MOST_CODES + across // side, np.zeros_like(counts)
+        blocks = np.unique(blocks, return_inverse=True)[1]
+        np.add.at(totals, blocks, counts)
+        if _suppressed(totals).sum() >= 0.7 * counts.sum():
+            break
+    return _suppressed(totals)[blocks]
 
 
 def _favourites(counts: Array) -> list[int]:

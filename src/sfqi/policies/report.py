@@ -10,7 +10,7 @@ import numpy as np
 from sfqi.learners.learner import title
 from sfqi.learners.registry import learners
 from sfqi.logs.columns import Columns
-from sfqi.logs.errors import LogWarning, warn
+from sfqi.logs.errors import FEWEST_ROWS, LogWarning, warn
 from sfqi.policies import charts
 from sfqi.policies.evaluation import evaluate
 from sfqi.policies.likeness import ALIKE, Likeness
@@ -60,6 +60,8 @@ def render(model: Model, logs: Any = None, columns: Columns | None = None) -> st
         notes = warn(dict.fromkeys(str(w.message) for w in caught if w.category is LogWarning))
         cautions += shareable(notes)
         verdicts, overall = evaluation.to_dict("records"), evaluation.attrs["overall"]
+        verdicts = [row for row in verdicts if row["rows"] >= FEWEST_ROWS]
+        overall = overall if overall["rows"] >= FEWEST_ROWS else None
     return pages.get_template("report.html").render(
         model=model,
         training=training,
