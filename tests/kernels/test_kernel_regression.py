@@ -27,8 +27,8 @@ def some_kernel(inputs, rng):
     kernel = Kernel.initial(inputs.states, 3, 4, amounts=np.array([0.0, 1, 3]))
     return replace(
         kernel,
-        variances=rng.uniform(0.1, 1, (3, 3, 3)),
-        relevance=rng.uniform(0.5, 2, 2),
+        variances=rng.uniform(0.1, 1, (3, 3, 4)),
+        relevance=rng.uniform(0.5, 2, (2, 2)),
         axes=np.linalg.qr(rng.normal(size=(2, 2)))[0],
         groups=np.array([0, 1, 1, 0]),
     )
@@ -38,8 +38,9 @@ def covariance(kernel, inputs):
     """The definition, written out with scikit-learn's Matérn kernel."""
     from sklearn.gaussian_process.kernels import Matern
 
-    z = kernel.coordinates(inputs.states) * np.sqrt(kernel.relevance)
-    on_states = [1, z @ z.T / kernel.relevance.sum(), Matern(nu=1.5)(z)]
+    x, (metric, modifiers) = kernel.coordinates(inputs.states), kernel.relevance
+    linear = [x @ np.diag(each / each.sum()) @ x.T for each in (metric, modifiers)]
+    on_states = [1, *linear, Matern(metric**-0.5, nu=1.5)(x)]
     labels = [0 * inputs.tasks, kernel.groups[inputs.tasks], inputs.tasks]
     return sum(
         variance
@@ -84,15 +85,15 @@ def test_with_a_linear_kernel_the_metrics_fixed_point_is_the_papers_regression(p
     x = (inputs.states - inputs.states.mean(axis=0)) / inputs.states.std(axis=0)
     y = (x * truth.T[inputs.tasks]).sum(axis=1) + rng.normal(size=120)
     y -= y.mean()
-    variances = np.zeros((3, 3, 3))
+    variances = np.zeros((3, 3, 4))
     variances[TASK, 0, LINEAR] = 1
     kernel = replace(Kernel.initial(x, 1, 6), variances=variances, noise=1.5)
     for _ in range(200):
         fit = prepare(kernel, inputs._replace(states=x), CONFIG, rng).fit(y)
         updated = mtfl_update(kernel, fit, inputs._replace(states=x))
         if penalty == "group":
-            diagonal = np.sqrt(updated.axes**2 @ updated.relevance**2)
-            updated = replace(kernel, relevance=diagonal / diagonal.sum())
+            diagonal = np.sqrt(updated.axes**2 @ updated.relevance[0] ** 2)
+            updated = replace(kernel, relevance=np.tile(diagonal / diagonal.sum(), (2, 1)))
         kernel = updated
     weights = np.zeros((5, 6))
     weights[fit.features.columns] = fit.weights[:, 0, 1:].T
@@ -116,8 +117,8 @@ def test_it_finds_the_direction_that_the_tasks_share():
     direction = np.array([1, -1, 1, 1, -1, 1]) / 6**0.5
     y = rng.normal(size=30)[inputs.tasks] * (inputs.states @ direction) + 0.3 * rng.normal(size=600)
     kernel = regress(Kernel.initial(inputs.states, 1, 30), inputs, y, CONFIG, rng).kernel
-    assert abs(kernel.axes[:, kernel.relevance.argmax()] @ direction) > 0.98
-    assert kernel.relevance.max() > 0.9 * kernel.relevance.sum()
+    assert abs(kernel.axes[:, kernel.relevance[0].argmax()] @ direction) > 0.98
+    assert kernel.shares[0].max() > 0.9
 
 
 @pytest.mark.parametrize("n_kinds", [1, 2])

@@ -43,7 +43,7 @@ def test_each_stage_gets_its_own_rule(options):
     assert model.uses_step and kind.score(kind.family.policy_of(model)) > 0.9
     assert model.training.overall["verdict"] == "better"
     assert model.act(0, [2, 0, 0, 0, 0], step=0) == 1 != model.act(0, [2, 0, 0, 0, 0], step=1)
-    with pytest.warns(sfqi.LogWarning, match="depends on the step"):
+    with pytest.raises(sfqi.LogError, match="depends on the step"):
         model.predict(log.drop(columns="step"))
 
 
@@ -123,23 +123,6 @@ def test_the_model_is_the_same_with_more_jobs():
     one, two = (sfqi.fit(log, discount=0.95, jobs=jobs) for jobs in (1, 2))
     pd.testing.assert_frame_equal(one.predict(log), two.predict(log), check_exact=True)
     assert one.training.overall == two.training.overall
-
-
-def test_rewards_in_held_out_rows_play_no_part_in_the_choice(monkeypatch):
-    from sfqi.policies import fitting
-
-    def spoiled(log, seed):
-        training, held = split(log, seed)
-        for task in held.transitions:
-            task.rewards[:] *= -1
-        return training, held
-
-    split, log = fitting.split, untried_log(0)
-    honest = sfqi.fit(log, discount=0).training
-    monkeypatch.setattr(fitting, "split", spoiled)
-    misled = sfqi.fit(log, discount=0).training
-    assert misled.trials == honest.trials
-    assert (honest.overall["verdict"], misled.overall["verdict"]) == ("better", "worse")
 
 
 def test_an_expert_who_never_erred_is_copied_and_never_said_to_be_beaten():

@@ -1,102 +1,63 @@
-"""The features that the default fit builds, in the plain values that a model file holds."""
+"""The features of a kernel method, in the plain values that a model file holds."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
 
-from sfqi.nonlinear.bumps import Bumps
-from sfqi.nonlinear.layout import Layout
-from sfqi.nonlinear.leaves import LEAF, Leaves
-from sfqi.nonlinear.points import FeatureMap
+from sfqi.features.trees import TreeEmbedding
+from sfqi.kernels.nystrom import Nystrom
+from sfqi.regression.arrays import Array
 
-
-@dataclass(frozen=True)
-class StoredBumps:
-    variables: list[int]
-    means: list[float]
-    spreads: list[float]
-    codes: list[list[float]]
-    metric: list[list[float]]
-    centres: list[list[float]]
-
-    def restore(self) -> Bumps:
-        count, size = len(self.variables), len(self.variables) + len(self.codes)
-        codes, metric, centres = (
-            np.array(rows, dtype=float).reshape(len(rows), width)
-            for rows, width in ((self.codes, 2), (self.metric, size), (self.centres, size))
-        )
-        if not (len(self.means) == len(self.spreads) == count and len(metric) == size):
-            raise ValueError("the bumps' sizes do not fit their variables")
-        if min(self.spreads, default=1) <= 0 or not np.isin(codes[:, 0], range(count)).all():
-            raise ValueError("the bumps need positive spreads, and codes of their own variables")
-        means, spreads = np.array(self.means), np.array(self.spreads)
-        return Bumps(self.variables, means, spreads, codes, metric, centres)
-
-
-@dataclass(frozen=True)
-class StoredLeaves:
-    roots: list[int]
-    splits: list[int]
-    thresholds: list[float]
-    rights: list[int]
-
-    def restore(self) -> Leaves:
-        count = len(self.splits)
-        nodes = [*self.roots, *self.rights]
-        if not (self.roots and count == len(self.thresholds) == len(self.rights)):
-            raise ValueError("the trees need a root, and three numbers for each node")
-        if (
-            min(nodes) < 0
-            or max(nodes) >= count
-            or not LEAF <= min(self.splits) <= max(self.splits) < 2**31
-        ):
-            raise ValueError("the trees name a node or a variable that does not exist")
-        leaves = Leaves(*(np.array(getattr(self, each.name)) for each in fields(self)))
-        # Children come later than their parent, so every walk ends.
-        if ((leaves.splits != LEAF) & (leaves.rights <= np.arange(count) + 1)).any():
-            raise ValueError("a node's children must come after it")
-        return leaves
+NYSTROM_SHAPES = {"columns": "k", "means": "k", "spreads": "k", "metric": "kr", "centres": "mr"}
 
 
 @dataclass(frozen=True)
 class LearnedBasis:
-    """Bumps, or the leaves of trees, over the encoded `variables` as `widths` packs them."""
+    """Nyström features, or a tree embedding, of the `variables` and the step.
+
+    Attributes:
+        variables: The encoded columns.
+        nystrom: The fields of a `Nystrom`.
+        trees: In its place, in some models that were first saved in format 2.
+        widths: Those models read each run of this many one-hot columns as one category's number.
+        indicators: They add a 0/1 column, after the step, for each of these (column, value).
+    """
 
     variables: list[str]
-    widths: list[int]
-    bumps: StoredBumps | None = None
-    leaves: StoredLeaves | None = None
+    nystrom: dict[str, list[float] | list[list[float]]] | None = None
+    trees: TreeEmbedding | None = None
+    widths: list[int] = field(default_factory=list)
+    indicators: list[tuple[int, float]] = field(default_factory=list)
     kind: Literal["learned"] = "learned"
 
     def __post_init__(self) -> None:
-        if sum(self.widths) != len(self.variables) or min(self.widths, default=0) < 1:
+        if sum(self._widths) != len(self.variables) or min(self._widths, default=0) < 1:
             raise ValueError("the widths must add up to the variables")
-        if not all(0 <= j <= len(self.widths) for j in self.feature_map.variables):
+        n_columns, indicated = len(self._widths) + 1, {column for column, _ in self.indicators}
+        columns = set(self.feature_map.columns.tolist())
+        if columns - {*range(n_columns + len(self.indicators))} or indicated - {*range(n_columns)}:
             raise ValueError("the features name a variable that does not exist")
 
     @classmethod
-    def of(cls, variables: list[str], layout: Layout, feature_map: FeatureMap) -> Self:
-        assert isinstance(feature_map, Bumps | Leaves)
-        plain: dict[str, Any] = {
-            each.name: np.asarray(getattr(feature_map, each.name)).tolist()
-            for each in fields(feature_map)
-        }
-        if isinstance(feature_map, Bumps):
-            return cls(variables, layout.widths, bumps=StoredBumps(**plain))
-        return cls(variables, layout.widths, leaves=StoredLeaves(**plain))
+    def of(cls, variables: list[str], features: Nystrom) -> Self:
+        return cls(variables, {name: getattr(features, name).tolist() for name in NYSTROM_SHAPES})
 
     @cached_property
-    def layout(self) -> Layout:
-        return Layout(self.widths)
-
-    @cached_property
-    def feature_map(self) -> Bumps | Leaves:
-        stored = self.bumps or self.leaves
-        if not stored or (self.bumps and self.leaves):
-            raise ValueError("a learned basis has either bumps or leaves")
-        return stored.restore()
+    def feature_map(self) -> Nystrom | TreeEmbedding:
+        if self.trees and not self.nystrom:
+            return self.trees
+        if self.trees or not self.nystrom or self.nystrom.keys() != NYSTROM_SHAPES.keys():
+            raise ValueError(f"a learned basis has either trees or {', '.join(NYSTROM_SHAPES)}")
+        arrays = {name: np.array(values, dtype=float) for name, values in self.nystrom.items()}
+        k, m = len(arrays["columns"]), len(arrays["centres"])
+        sizes = {"k": k, "m": m, "r": arrays["metric"].size // max(k, 1)}
+        for name, shape in NYSTROM_SHAPES.items():
+            arrays[name] = arrays[name].reshape([sizes[axis] for axis in shape])
+        if (arrays["spreads"] <= 0).any() or (np.abs(arrays["columns"]) > 2**31).any():
+            raise ValueError("the features need positive spreads, and columns that exist")
+        return Nystrom(arrays.pop("columns").astype(int), **arrays)
 
     @property
     def n_features(self) -> int:
@@ -104,16 +65,23 @@ class LearnedBasis:
 
     @property
     def used(self) -> list[str]:
-        """The variables that the features depend on."""
-        names = self.layout.names(self.variables)
-        return [names[j] for j in self.feature_map.variables]
+        """The encoded columns that the features depend on, and "step" if they do on that."""
+        owners = np.repeat(np.arange(len(self._widths) + 1), [*self._widths, 1])
+        is_used = np.isin(owners, self.feature_map.columns)
+        return [name for name, used in zip([*self.variables, "step"], is_used, strict=True) if used]
 
     @property
     def uses_step(self) -> bool:
-        return len(self.widths) in self.feature_map.variables
+        return len(self._widths) in self.feature_map.columns
 
-    def names(self) -> list[str]:
-        return self.feature_map.names(self.layout.names(self.variables))
+    def features(self, states: Array, steps: Array | None = None) -> Any:
+        if self.widths:
+            blocks = np.hsplit(states, np.cumsum(self.widths)[:-1])
+            states = np.column_stack([x.argmax(axis=1) if x.shape[1] > 1 else x for x in blocks])
+        states = np.column_stack([states, np.zeros(len(states)) if steps is None else steps])
+        flags = [states[:, column] == value for column, value in self.indicators]
+        return self.feature_map.transform(np.column_stack([states, *flags]))
 
-    def features(self, states: np.ndarray, steps: np.ndarray | None = None) -> Any:
-        return self.feature_map.features(self.layout.pack(states, steps))
+    @property
+    def _widths(self) -> list[int]:
+        return self.widths or [1] * len(self.variables)

@@ -12,9 +12,9 @@ from sfqi.regression.arrays import Array
 # The axes of `Kernel.variances`.
 ALL, GROUP, TASK = range(3)
 ANY, NEAR, SAME = range(3)
-CONSTANT, LINEAR, MATERN = range(3)
-# A direction with less than this share of the metric's trace is left out of the features.
-NEGLIGIBLE = 1e-3
+CONSTANT, LINEAR, MODIFIER, MATERN = range(4)
+# A direction whose prior variance is under this share of the noise is left out of the features.
+NEGLIGIBLE = 1e-4
 
 
 class Inputs(NamedTuple):
@@ -34,20 +34,24 @@ class Kernel:
 
     This is a linear model of coregionalisation (Álvarez et al. 2012). The levels are all tasks, a
     group and a task. A part holds for any action, for near amounts, or for the same action. The
-    state kernels are a constant, a linear and a Matérn one. The last two see the standardised
-    state through one metric, D = axes · diag(relevance) · axesᵀ, which all tasks share.
+    state kernels are a constant, two linear ones and a Matérn one. They see the standardised state
+    through a metric that all tasks share, D = axes · diag(relevance[0]) · axesᵀ. One linear kernel
+    holds for any action. The other modifies the actions' effects, and has the eigenvalues
+    relevance[1], since a variable may change which action is best while it does little else.
 
     Attributes:
         columns: The k columns of a state that the kernel sees.
         means: k.
         spreads: k.
         variables: k. Columns with the same number keep the same relevance.
-        relevance: k, the eigenvalues of D.
-        axes: k × k, its eigenvectors; None while it is diagonal.
+        relevance: 2 × k. The linear kernels scale each row to a sum of 1.
+        axes: k × k, the eigenvectors of D; None while it is diagonal.
         action_parts: 3 × actions × actions, the A_p.
         groups: Each task's group.
-        variances: 3 × 3 × 3, the v. Like `noise`, they are shares of the targets' variance.
+        variances: 3 × 3 × 4, the v. Like `noise`, they are shares of the targets' variance.
         noise: The variance of the noise.
+        price: What a variable must add to the log evidence: the log of how many there were to
+            choose from, as under the risk inflation criterion (Foster and George 1994).
     """
 
     columns: Array
@@ -60,6 +64,7 @@ class Kernel:
     groups: Array
     variances: Array
     noise: float
+    price: float
 
     @classmethod
     def initial(
@@ -85,13 +90,15 @@ class Kernel:
         # The parts that tell actions apart sum to zero over them, so that they are identifiable.
         centring = np.eye(n_actions) - 1 / n_actions
         parts = np.array([np.ones_like(near), centring @ near @ centring, centring])
-        variances = np.full((3, 3, 3), 0.05) * parts.reshape(3, -1).any(axis=1, keepdims=True)
+        variances = np.full((3, 3, 4), 0.05) * parts.reshape(3, -1).any(axis=1, keepdims=True)
         variances[GROUP], variances[TASK] = 0, variances[TASK] * (n_tasks > 1) / 2
         variances[..., LINEAR:] *= bool(len(columns))
+        variances[:, ANY, MODIFIER] = variances[:, ANY + 1 :, LINEAR] = 0
         variances[..., MATERN] *= nonlinear
-        relevance = np.full(len(columns), 1 / max(len(numbers[0]), 1))
+        relevance = np.full((2, len(columns)), 1 / max(len(numbers[0]), 1))
+        price = float(np.log(len(numbers[0]) + 1))
         metric = columns, chosen.mean(axis=0), spreads, numbers[1], relevance, None
-        return cls(*metric, parts, np.zeros(n_tasks, dtype=int), variances, 0.3)
+        return cls(*metric, parts, np.zeros(n_tasks, dtype=int), variances, 0.3, price)
 
     def coordinates(self, states: Array) -> Array:
         """n × k: the standardised states along the metric's axes."""
@@ -102,31 +109,59 @@ class Kernel:
         """Levels × state kernels × actions × actions."""
         return np.einsum("lpq,pab->lqab", self.variances, self.action_parts)
 
-    def strongest(self, most: int) -> Array:
-        """Up to that many of the directions that are not negligible."""
-        order = np.argsort(-self.relevance, kind="stable")[:most]
-        least = NEGLIGIBLE * min(self.relevance.max(initial=0), 1)
-        return np.sort(order[self.relevance[order] > least])
+    @property
+    def n_actions(self) -> int:
+        return self.action_parts.shape[1]
+
+    @property
+    def shares(self) -> Array:
+        return self.relevance / self.relevance.sum(axis=1, keepdims=True)
+
+    def signals(self) -> Array:
+        """3 × k: roughly the prior variance along each direction, of each kernel of the state."""
+        totals = self.variances.sum(axis=(0, 1))[LINEAR:, None]
+        return totals * np.vstack([self.shares, np.minimum(3 * self.relevance[0], 1)])
+
+    @property
+    def rank(self) -> int:
+        """How many directions hold 99% of the prior variance."""
+        totals = np.sort(self.signals().sum(axis=0))[::-1].cumsum()
+        return int((totals < 0.99 * totals.max(initial=0)).sum()) + 1
 
     def selected(self, most: int) -> Self:
-        """Without the columns that a diagonal metric has all but dropped."""
+        """Up to that many of the columns that a diagonal metric has not all but dropped."""
         if self.axes is not None:
             return self
-        kept, names = (
-            self.strongest(most),
-            ("columns", "means", "spreads", "variables", "relevance"),
+        signals = self.signals().sum(axis=0)
+        order = np.argsort(-signals, kind="stable")[:most]
+        return self.restricted(np.sort(order[signals[order] > NEGLIGIBLE * self.noise]))
+
+    def restricted(self, kept: Array) -> Self:
+        """On some of the columns of a diagonal metric, whose linear kernels keep their scale."""
+        variances = self.variances.copy()
+        variances[..., [LINEAR, MODIFIER]] *= self.shares[:, kept].sum(axis=1)
+        names = "columns", "means", "spreads", "variables", "relevance"
+        fields = {name: getattr(self, name)[..., kept] for name in names}
+        return replace(self, variances=variances, **fields)
+
+    def roots(self, columns: Array) -> list[Array]:
+        """For each kernel of the state, L with L Lᵀ its metric: those columns × its directions."""
+        rows = self.columns.searchsorted(columns)
+        axes = (
+            np.equal.outer(rows, np.arange(len(self.columns))) if self.axes is None else self.axes
         )
-        return replace(self, **{name: getattr(self, name)[kept] for name in names})
+        is_seen = (self.signals() > NEGLIGIBLE * self.noise) & axes.any(axis=0)
+        sizes = np.sqrt([*self.shares, self.relevance[0]])
+        return [axes[:, seen] * size[seen] for seen, size in zip(is_seen, sizes, strict=True)]
 
     def features(self, states: Array, config: KernelConfig, rng: np.random.Generator) -> Nystrom:
         """A feature map whose centres cover these states, within the budget of weights."""
-        room = max(config.n_weights // self.action_parts.shape[1], 8)
-        kernel = self.selected(room)
-        axes = np.eye(len(kernel.columns)) if kernel.axes is None else kernel.axes
-        metric = (axes * np.sqrt(kernel.relevance))[:, kernel.strongest(room)]
+        room = max(config.n_weights // self.n_actions, 8)
+        kernel = self.selected(room // 2)
+        metric = self.roots(kernel.columns)[-1]
         bare = Nystrom(kernel.columns, kernel.means, kernel.spreads, metric, metric[:0])
         count = max(config.n_centres, int(config.centres_per_root * len(states) ** 0.5))
-        count = min(count, max(room - metric.shape[1], room // 2))
-        count *= bool(metric.size and self.variances[..., MATERN].any())
+        count = min(count, max(room - 2 * len(metric), room // 2))
+        count *= bool(metric.size)
         places = bare.standardise(states) @ metric
         return replace(bare, centres=cover(places, count, config.centre_rows, rng))

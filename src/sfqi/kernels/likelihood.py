@@ -32,9 +32,9 @@ def log_likelihood(kernel: Kernel, inputs: Inputs, targets: Array) -> Likelihood
     from scipy.linalg.lapack import dpotrf, dpotri, dpotrs
 
     _, actions, tasks = inputs
-    x, trace = kernel.coordinates(inputs.states), kernel.relevance.sum() or 1.0
-    places, n_actions = x * np.sqrt(kernel.relevance), kernel.action_parts.shape[1]
-    linear, matern = places @ (places.T / trace), distances(places, places)
+    x, shares, n_actions = kernel.coordinates(inputs.states), kernel.shares, kernel.n_actions
+    places = x * np.sqrt(kernel.relevance[0])
+    linears, matern = [(x * share) @ x.T for share in shares], distances(places, places)
     decay = np.exp(-matern)
     matern += 1
     matern *= decay
@@ -43,10 +43,10 @@ def log_likelihood(kernel: Kernel, inputs: Inputs, targets: Array) -> Likelihood
     kinds = np.add(groups[:, None] == groups, tasks[:, None] == tasks, dtype=np.intp)
     kinds *= n_actions**2
     kinds += (n_actions * actions)[:, None] + actions
-    tables = kernel.action_covariances().cumsum(axis=0).swapaxes(0, 1).reshape(3, -1)
-    covariance, on_linear, on_matern = (table.take(kinds) for table in tables)
-    covariance += on_linear * linear
-    covariance += on_matern * matern
+    tables = kernel.action_covariances().cumsum(axis=0).swapaxes(0, 1).reshape(4, -1)
+    covariance, *coefficients = (table.take(kinds) for table in tables)
+    for coefficient, part in zip(coefficients, (*linears, matern), strict=True):
+        covariance += coefficient * part
     covariance.flat[:: len(x) + 1] += kernel.noise
     root = dpotrf(covariance.T, lower=True, overwrite_a=True)[0]
     alpha, n_outputs = dpotrs(root, targets, lower=True)[0], targets.shape[1]
@@ -60,54 +60,49 @@ def log_likelihood(kernel: Kernel, inputs: Inputs, targets: Array) -> Likelihood
     pull += alpha @ (alpha.T / 2)
     sums = [
         np.bincount(kinds.ravel(), each.ravel(), tables.shape[1]).reshape(3, n_actions, n_actions)
-        for each in (pull, pull * linear, pull * matern)
+        for each in (pull, *(pull * part for part in (*linears, matern)))
     ]
     at_level = np.array(sums)[:, ::-1].cumsum(axis=1)[:, ::-1]
     variances = kernel.variances * np.einsum("qlab,pab->lpq", at_level, kernel.action_parts)
-    on_linear *= pull
-    on_matern *= pull
+    *on_linears, on_matern = (np.multiply(each, pull, out=each) for each in coefficients)
+    on_shares = np.array([(x * (each @ x)).sum(axis=0) for each in on_linears])
+    relevance = shares * (on_shares - (shares * on_shares).sum(axis=1, keepdims=True))
     on_matern *= decay
-    relevance = (x * ((on_linear / trace + 3 * on_matern) @ x)).sum(axis=0)
-    relevance -= np.vdot(on_linear, linear) / trace + 3 * on_matern.sum(axis=1) @ x**2
+    on_distances = (x * (on_matern @ x)).sum(axis=0) - on_matern.sum(axis=1) @ x**2
+    relevance[0] += 3 * kernel.relevance[0] * on_distances
     noise = kernel.noise * pull.trace()
-    return Likelihood(float(value), variances, noise, kernel.relevance * relevance)
+    return Likelihood(float(value), variances, noise, relevance)
 
 
 def maximise_likelihood(
     kernel: Kernel, inputs: Inputs, targets: Array, config: KernelConfig, rng: np.random.Generator
 ) -> Kernel:
-    """Adam on minibatches of rows (Chen et al. 2020). `targets` is n, or n × outputs.
-
-    A direction that is kept pays a price of order log k, as under the risk inflation criterion
-    (Foster and George 1994), through the log-sum penalty of Candès et al. (2008).
-    """
+    """Adam on minibatches of rows (Chen et al. 2020). `targets` is n, or n × outputs."""
     targets = targets.reshape(len(targets), -1)
     if not np.ptp(targets, axis=0).any():
         return kernel
     targets = (targets - targets.mean(axis=0)) / np.sqrt(targets.var(axis=0).mean())
-    is_used, k = kernel.variances > 0, len(kernel.relevance)
+    is_used, k = kernel.variances > 0, len(kernel.columns)
     tied = kernel.variables if kernel.axes is None else np.arange(k)
-    tied, n_tied = tied * config.select, len(set(tied))
-    price, hinge = np.log(n_tied + 1) / 2 * config.select, 0.1 / max(n_tied, 1)
-    logs = np.log(np.r_[kernel.noise, kernel.variances[is_used], kernel.relevance])
+    tied = tied * config.select
+    logs = np.log(np.r_[kernel.noise, kernel.variances[is_used], kernel.relevance.ravel()])
     moments = np.zeros((2, len(logs)))
     for step in range(config.n_steps):
         rows = _minibatch(inputs.tasks, config.batch_rows, rng)
         slope = log_likelihood(kernel, inputs.take(rows), targets[rows])
-        on_relevance = np.bincount(tied, slope.relevance)[tied]
-        # The minibatches stand for all rows, which the price is weighed against.
-        share = (len(rows) / len(targets)) ** 0.5
-        on_relevance = on_relevance - share * price * kernel.relevance / (kernel.relevance + hinge)
-        gradient = np.r_[slope.noise, slope.variances[is_used], on_relevance]
+        on_relevance = [np.bincount(tied, row)[tied] for row in slope.relevance]
+        gradient = np.r_[slope.noise, slope.variances[is_used], *on_relevance]
         moments += (1 - DECAYS) * (np.array([gradient, gradient**2]) - moments)
         mean, square = moments / (1 - DECAYS ** (step + 1))
         rate = config.learning_rate * (1 - 0.8 * step / config.n_steps)
         logs = np.clip(logs + rate * mean / np.sqrt(square + 1e-30), LOWEST, HIGHEST)
         logs[0] = max(logs[0], np.log(config.least_noise))
-        noise, used, relevance = np.split(np.exp(logs), [1, len(logs) - k])
+        noise, used, relevance = np.split(np.exp(logs), [1, len(logs) - 2 * k])
         variances = np.zeros(is_used.shape)
         variances[is_used] = used
-        kernel = replace(kernel, variances=variances, noise=noise[0], relevance=relevance)
+        kernel = replace(
+            kernel, variances=variances, noise=noise[0], relevance=relevance.reshape(2, k)
+        )
     return kernel
 
 

@@ -72,8 +72,10 @@ def cover(places: Array, count: int, fewest: int, rng: np.random.Generator) -> A
 
     They are seeded by k-means++ (Arthur and Vassilvitskii 2007), which reaches rare states too.
     """
-    if not count or len(places) < 2 * fewest:
-        return places[:0]
+    if not count or len(places) < 4 * fewest:
+        # Means of so few rows would all be alike, so the centres are drawn at random.
+        noise = rng.standard_normal((min(count, 2 * len(places)), places.shape[1]))
+        return places.mean(axis=0) + places.std(axis=0) * noise
     places = rng.permutation(places)[: 20 * count]
     columns, nearest = np.ascontiguousarray(places.T), np.full(len(places), np.inf)
     squares: list[Array] = []

@@ -1,12 +1,12 @@
 """Hierarchical kernel ridge regression on Nyström features, at a cost linear in the rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from sfqi.kernels.kernel import ALL, CONSTANT, GROUP, LINEAR, MATERN, TASK, Inputs, Kernel
+from sfqi.kernels.kernel import ALL, CONSTANT, GROUP, MATERN, TASK, Inputs, Kernel
 from sfqi.kernels.nystrom import Nystrom, matern
 from sfqi.regression.arrays import Array
 
@@ -53,17 +53,28 @@ class HierarchicalRidge:
     A task's weights are those of all tasks, plus its group's, plus its own. Each level is
     integrated out in turn, from the tasks up, and then solved from the top down, as in the
     hierarchical linear model of Lindley and Smith (1972). The fit is linear in the targets.
+    A given `noise` replaces the kernel's.
     """
 
-    def __init__(self, kernel: Kernel, features: Nystrom, inputs: Inputs) -> None:
+    def __init__(
+        self, kernel: Kernel, features: Nystrom, inputs: Inputs, noise: float | None = None
+    ) -> None:
         self.kernel, self.features, self.n_rows = kernel, features, len(inputs.tasks)
         self.whitening, kinds = _whitening(kernel, features, self.n_rows)
+        if MATERN not in kinds:
+            self.features = features = replace(features, centres=features.centres[:0])
+            self.whitening = self.whitening[: features.n_features]
         design = features.transform(inputs.states) @ self.whitening
         covariances = kernel.action_covariances()
         # What the centres miss of the Matérn kernel counts as noise (Snelson and Ghahramani 2006).
         missed = 1 - (design[:, kinds == MATERN] ** 2).sum() / max(self.n_rows, 1)
+        if MATERN not in kinds:
+            # With no direction to vary along, the Matérn kernel is one more constant.
+            flat = np.exp(-3 * kernel.relevance[0].sum())
+            covariances[:, CONSTANT] += flat * covariances[:, MATERN]
+            missed = 1 - flat
         variance = covariances[:, MATERN].sum(axis=0).diagonal().mean()
-        self.noise = kernel.noise + max(missed, 0) * variance
+        self.noise = noise or kernel.noise + max(missed, 0) * variance
         # Levels × features × actions × actions: the whitened weights are independent by feature.
         self.priors = covariances[:, kinds]
         self.shape = covariances.shape[-1], len(kinds)
@@ -87,9 +98,10 @@ class HierarchicalRidge:
         return KernelFit(self.features, weights)
 
     def log_evidence(self, targets: Array) -> float:
-        """log p(y) on all rows up to a constant, with the targets' scale profiled out."""
-        misfit = max(self._solve(targets - targets.mean())[1], np.finfo(float).tiny)
-        return float(-(self.n_rows * np.log(misfit) + self.log_det) / 2)
+        """log p(y) up to a constant, with the scale profiled out. y is n, or n × outputs."""
+        outputs = (targets - targets.mean(axis=0)).reshape(len(targets), -1).T
+        misfit = max(sum(self._solve(y)[1] for y in outputs), np.finfo(float).tiny)
+        return float(-len(outputs) * (self.n_rows * np.log(misfit) + self.log_det) / 2)
 
     def _eliminate(
         self, task: int, rows: Array, design: Array, actions: Array, kinds: Array, own: Array
@@ -106,7 +118,7 @@ class HierarchicalRidge:
         reduced, sizes = np.vstack(parts), [len(part) for part in parts]
         taken = np.repeat(labels, sizes)
         covariance = self.noise * np.eye(len(taken))
-        for kind in (CONSTANT, LINEAR, MATERN):
+        for kind in np.unique(kinds):
             part = reduced[:, kinds == kind]
             covariance += own[kind][taken][:, taken] * (part @ part.T)
         precision, log_det = _inverse(covariance)
@@ -169,9 +181,11 @@ def _whitening(kernel: Kernel, features: Nystrom, n_rows: int) -> tuple[Array, A
     values, vectors = np.linalg.eigh(matern(features.centres, features.centres))
     signal = kernel.variances[..., MATERN].sum() * n_rows * values / max(len(values), 1)
     kept = (signal > UNSEEN * kernel.noise) & (values > SINGULAR * values.max(initial=0))
-    linear = features.metric / np.sqrt(kernel.relevance.sum() or 1)
-    blocks = np.ones((1, 1)), linear, vectors[:, kept] / np.sqrt(values[kept])
-    return block_diag(*blocks), np.repeat(range(3), [block.shape[1] for block in blocks])
+    linear = kernel.roots(features.columns)[:-1]
+    blocks = np.ones((1, 1)), *linear, vectors[:, kept] / np.sqrt(values[kept])
+    # The two linear kernels take the same features.
+    diagonal = blocks[0], np.hstack(linear), blocks[-1]
+    return block_diag(*diagonal), np.repeat(range(4), [block.shape[1] for block in blocks])
 
 
 def _inverse(matrix: Array) -> tuple[Array, float]:

@@ -28,14 +28,21 @@ def regress(
 ) -> HierarchicalRidge:
     """Tune the kernel to the targets: select variables, rotate them, and group the tasks.
 
-    The result's `fit(targets)` predicts. A rotation or a grouping is kept only if it raises the
-    evidence by more than its parameters cost.
+    The result's `fit(targets)` predicts. A variable, a rotation or a grouping is kept only if it
+    raises the evidence on all rows by more than it costs.
     """
-    kernel = maximise_likelihood(kernel, inputs, targets, config, rng)
-    ridge = prepare(kernel.selected(config.n_weights), inputs, config, rng)
+    if not np.ptp(targets):
+        return prepare(kernel.selected(0), inputs, config, rng)
+    kernel = maximise_likelihood(kernel, inputs, targets, config, rng).selected(config.n_weights)
+    draft = config.draft()
+    ridge = prepare(kernel, inputs, draft, rng)
+    if config.select:
+        ridge = _pruned(ridge, inputs, targets, draft, rng)
     if config.rotate and 1 < len(ridge.kernel.columns) <= config.most_rotated:
-        ridge = _rotated(ridge, inputs, targets, config, rng)
-    return _grouped(ridge, inputs, targets, config, rng) if config.group else ridge
+        ridge = _rotated(ridge, inputs, targets, draft, rng)
+    if config.group:
+        ridge = _grouped(ridge, inputs, targets, draft, rng)
+    return prepare(ridge.kernel, inputs, config, rng)
 
 
 def mtfl_update(kernel: Kernel, fit: KernelFit, inputs: Inputs) -> Kernel:
@@ -45,14 +52,46 @@ def mtfl_update(kernel: Kernel, fit: KernelFit, inputs: Inputs) -> Kernel:
     feature learning (Argyriou et al. 2008; thesis §5.3). For others it is that of recursive
     feature machines (Radhakrishnan et al. 2024). The trace of D stays.
     """
+    gradients = _gradients(kernel, fit, inputs)
+    squares, axes = np.linalg.eigh(gradients.T @ gradients)
+    sizes = np.sqrt(squares.clip(0))
+    shares = sizes / (sizes.sum() or 1) + FLOOR / len(sizes)
+    return replace(kernel, axes=axes, relevance=np.outer(kernel.relevance.sum(axis=1), shares))
+
+
+def _pruned(
+    ridge: HierarchicalRidge,
+    inputs: Inputs,
+    targets: Array,
+    config: KernelConfig,
+    rng: np.random.Generator,
+) -> HierarchicalRidge:
+    """Keep the best number of the variables along which the fit is steepest."""
+    kernel, probes = ridge.kernel, inputs.take(rng.permutation(len(targets))[:PROBES])
+    numbers, variables = np.unique(kernel.variables, return_inverse=True)
+    fits = map(ridge.fit, targets.reshape(len(targets), -1).T)
+    slopes = np.bincount(variables, sum((_gradients(kernel, f, probes) ** 2).sum(0) for f in fits))
+    ranks = np.argsort(np.argsort(-slopes))[variables]
+    price = kernel.price + config.least_gain * targets.size / 2
+    best, most = ridge, ridge.log_evidence(targets) - price * len(numbers)
+    count, failures = len(numbers), 0
+    while count and failures < 2:
+        count = min(count - 1, int(0.7 * count))
+        trial = prepare(kernel.restricted(ranks < count), inputs, config, rng)
+        evidence = trial.log_evidence(targets) - price * count
+        failures += 1 + (evidence < most - 10 * price) if evidence < most else -failures
+        if evidence >= most:
+            best, most = trial, evidence
+    return best
+
+
+def _gradients(kernel: Kernel, fit: KernelFit, inputs: Inputs) -> Array:
+    """Rows × the kernel's columns."""
     gradients = np.zeros((len(inputs.tasks), len(kernel.columns)))
     weights = fit.weights[inputs.tasks, inputs.actions]
     seen = kernel.columns.searchsorted(fit.features.columns)
     gradients[:, seen] = fit.features.gradients(inputs.states, weights)
-    squares, axes = np.linalg.eigh(gradients.T @ gradients)
-    sizes = np.sqrt(squares.clip(0))
-    shares = sizes / (sizes.sum() or 1) + FLOOR / len(sizes)
-    return replace(kernel, axes=axes, relevance=shares * kernel.relevance.sum())
+    return gradients
 
 
 def _rotated(
@@ -70,7 +109,7 @@ def _rotated(
             kernel = maximise_likelihood(kernel, inputs, targets, half, rng)
         rotated = prepare(kernel, inputs, config, rng)
     # Akaike's criterion charges one unit for each angle that places the directions in use.
-    k, rank = rotated.features.metric.shape
+    k, rank = len(kernel.columns), kernel.rank
     angles = rank * k - rank * (rank + 1) / 2
     return (
         rotated if rotated.log_evidence(targets) - angles > ridge.log_evidence(targets) else ridge

@@ -42,6 +42,7 @@ class KernelLearner(Learner):
     features: Nystrom | None = field(default=None, repr=False)
     takes_lam: bool = False
     couples_tasks: bool = True
+    sparse: bool = True
 
     def with_options(self, **options: Any) -> Self:
         if unknown := options.keys() - vars(self.config).keys():
@@ -49,15 +50,19 @@ class KernelLearner(Learner):
         return replace(self, config=replace(self.config, **options))
 
     def tune(self, batch: Batch, seed: int = 0) -> Self:
+        if self.features:
+            return self
+        ridge = self.regression(batch, np.random.default_rng(seed))
+        return replace(self, kernel=ridge.kernel, features=ridge.features)
+
+    def regression(self, batch: Batch, rng: np.random.Generator) -> HierarchicalRidge:
         """Alternate the marginal likelihood with FQI, whose targets it is taken on.
 
         The first targets are the rewards, and whether the episode ends. Each round then finds the
         variables that move those of the round before.
         """
-        if self.features:
-            return self
-        rng, config, inputs = np.random.default_rng(seed), self.config, inputs_of(batch)
-        kernel, targets = self.kernel or initial_kernel(batch, config), batch.rewards
+        config, inputs = self.config, inputs_of(batch)
+        kernel, targets = initial_kernel(batch, config), batch.rewards
         if is_sequential(batch):
             ahead = np.column_stack([batch.rewards, batch.continuation])
             targets = ahead[:, varies := np.ptp(ahead, axis=0) > 0] / ahead.std(axis=0)[varies]
@@ -65,12 +70,11 @@ class KernelLearner(Learner):
         for _ in range(ROUNDS):
             kernel = maximise_likelihood(kernel, inputs, targets, config, rng)
             if is_sequential(batch):
-                ridge = prepare(kernel, inputs, config, rng)
+                ridge = prepare(kernel, inputs, config.draft(), rng)
                 run = kernel_fqi(batch, ridge, DRAFT, start=q)
                 q = KernelQ(ridge.features, run.q)
                 targets = batch.as_column(batch.bellman_targets(q))
-        ridge = regress(kernel, inputs, targets, config, rng)
-        return replace(self, kernel=ridge.kernel, features=ridge.features)
+        return regress(kernel, inputs, targets, config, rng)
 
     def prepare(self, designs: Designs) -> "KernelFitter":
         if not (self.kernel and self.features):
@@ -88,6 +92,11 @@ class KernelQ(QFunction):
 
     features: Nystrom
     linear: LinearQ
+
+    @property
+    def support(self) -> Array:
+        """The columns of a state that it depends on."""
+        return self.features.columns
 
     def values(self, task: int, features: Matrix, allowed: Array | None = None) -> Array:
         return self.linear.values(task, self.features.transform(_dense(features)), allowed)
@@ -144,9 +153,14 @@ def inputs_of(batch: Batch) -> Inputs:
     return Inputs(_dense(batch.states), batch.actions, batch.task_index)
 
 
-def initial_kernel(batch: Batch, config: KernelConfig) -> Kernel:
-    sizes = batch.n_actions, len(batch.tasks)
-    return Kernel.initial(_dense(batch.states), *sizes, *batch.schema, config.nonlinear)
+def initial_kernel(batch: Batch, config: KernelConfig, columns: list[int] | None = None) -> Kernel:
+    """On some columns of the states, or on all."""
+    states = _dense(batch.states)
+    if columns is not None:
+        states = states * np.isin(np.arange(batch.n_features), columns)
+    return Kernel.initial(
+        states, batch.n_actions, len(batch.tasks), *batch.schema, config.nonlinear
+    )
 
 
 def is_sequential(batch: Batch) -> bool:

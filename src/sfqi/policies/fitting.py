@@ -1,6 +1,6 @@
 """From logs to a model, with a verdict on it from rows that were held out."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -9,23 +9,28 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from sfqi.features.basis import Basis, Rbf
+from sfqi.features.learned import LearnedBasis
+from sfqi.features.outliers import without_wild_values
 from sfqi.features.stages import StagedBasis, within_horizon
 from sfqi.logs.columns import Columns
 from sfqi.logs.errors import FEWEST_ROWS, warn
 from sfqi.logs.log import Log, read_logs
 from sfqi.policies.checks import check_endings, log_problems, scale_problems
+from sfqi.policies.config import FitConfig
+from sfqi.policies.data import dataset_of
+from sfqi.policies.default_fit import LINEAR, choose
 from sfqi.policies.evaluation import verdicts
-from sfqi.policies.linear_fit import DivergenceError, as_trial, fit_linear
+from sfqi.policies.kernel_fit import fit_kernel
+from sfqi.policies.linear_fit import DivergenceError, fit_linear
 from sfqi.policies.model import Model
 from sfqi.policies.portraying import portray
 from sfqi.policies.sampling import n_rows, sampled, split
-from sfqi.policies.search.default_fit import DefaultFit
 from sfqi.policies.settings import FitSettings
-from sfqi.policies.training import Training, Verdict, as_stored, shareable
-from sfqi.policies.workers import Workers
+from sfqi.policies.training import Training, Trial, Verdict, as_stored, shareable
+from sfqi.rl.batch import Batch
 
-# Choosing, and the verdict, take a sample of this many rows from larger logs.
-SEARCH_ROWS, TRIAL_ROWS = 20_000, 6000
+# The verdict takes a sample of this many rows from larger logs.
+TRIAL_ROWS = 6000
 # A final policy that acts like the judged one less often than this is judged too.
 ALIKE = 0.75
 
@@ -47,6 +52,8 @@ def fit(
     horizon: int | None = None,
     jobs: int = 1,
     verdict: bool = True,
+    candidates: Sequence[Any] = (),
+    config: FitConfig | None = None,
 ) -> Model:
     """Learn one policy for each task in `logs`. Doubts come as `LogWarning`s.
 
@@ -69,6 +76,8 @@ def fit(
         horizon: Episodes last at most this many steps, and Q depends on the step.
         jobs: Threads for the default fit. The model is the same for any number.
         verdict: Judge a trial fit on held-out episodes, into the model's `training.overall`.
+        candidates: Linear methods, your own too, that compete with the default's candidates.
+        config: The default fit's tunables.
     """
     clip = clip if isinstance(clip, bool) else (float(clip[0]), float(clip[1]))
     settings = FitSettings(
@@ -84,36 +93,29 @@ def fit(
         horizon,
         jobs,
         progress or (lambda *_: None),
+        candidates,
+        config or FitConfig(),
     )
-    log = within_horizon(read_logs(logs, columns, discount=discount), horizon)
+    log = without_wild_values(within_horizon(read_logs(logs, columns, discount=discount), horizon))
     plain = Basis.learn(log, None if settings.searches else basis, standardize)
-    scale_doubts = list(scale_problems(log, plain))
-    doubts = warn([*log_problems(log), *scale_doubts * (not settings.searches)])
+    features = StagedBasis(plain, horizon) if horizon else plain
+    doubts = warn(list(log_problems(log)))
     check_endings(log, discount)
-    training, held = split(
-        sampled(log, SEARCH_ROWS if settings.searches else TRIAL_ROWS, seed), seed
-    )
+    data = dataset_of(log, discount, clip, staged=bool(horizon))
+    with threadpool_limits(1):
+        model = _fit(log, data, settings, features)
+    later = model.training.warnings
+    if not isinstance(model.basis, LearnedBasis):
+        later = [*scale_problems(log, plain), *later]
 
-    if settings.searches:
-        with threadpool_limits(1), Workers(jobs) as workers:
-            search = DefaultFit(log, training, settings, plain, workers)
-            trial = search.choose()
-            judged = workers.submit(verdicts, trial, held) if held and verdict else None
-            model, found = search.finish(), judged and judged.result()
-        later = model.training.warnings + scale_doubts * (model.basis.kind != "learned")
-    else:
-        features = StagedBasis(plain, horizon) if horizon else plain
-        model, found = fit_linear(log, settings, features), None
-        later = model.training.warnings
-        if held and verdict:
-            settings.progress("judging on held-out rows", 0, 1)
-            # The final fit may stand where a fit to fewer rows diverges. It then has no verdict.
-            with suppress(DivergenceError):
-                trial = fit_linear(
-                    training, as_trial(settings, n_rows(training) / n_rows(log)), features
-                )
-                with threadpool_limits(1):
-                    found = verdicts(trial, held)
+    found, (training, held) = None, split(sampled(log, TRIAL_ROWS, seed), seed)
+    if held and verdict:
+        settings.progress("judging on held-out rows", 0, 1)
+        # The final fit may stand where a fit to fewer rows diverges. It then has no verdict.
+        with suppress(DivergenceError), threadpool_limits(1):
+            part = dataset_of(training, discount, clip, staged=bool(horizon))
+            trial = _fit(training, part, replace(settings, stability=False), features)
+            found = verdicts(trial, held)
 
     record = replace(model.training, portrait=portray(model, log))
     if found and held and n_rows(held) >= FEWEST_ROWS:
@@ -122,6 +124,18 @@ def fit(
         record = replace(record, verdicts=by_task, overall=overall)
     doubts += warn([*later, *_shortfalls(record)])
     return replace(model, training=replace(record, warnings=shareable(doubts)))
+
+
+def _fit(log: Log, data: Batch, settings: FitSettings, basis: Basis | StagedBasis) -> Model:
+    choice = choose(data, settings, basis)
+    own = {each.name: each for each in settings.extra_learners}
+    if choice.name == LINEAR or choice.name in own:
+        method = own.get(choice.name, settings.method)
+        model = fit_linear(log, replace(settings, method=method, candidates=()), basis)
+    else:
+        model = fit_kernel(log, settings, choice)
+    trials = [Trial(name=name, value=value) for name, value in choice.values.items()]
+    return replace(model, training=replace(model.training, trials=trials))
 
 
 def _for_final(
@@ -150,5 +164,5 @@ def _shortfalls(training: Training) -> Iterator[str]:
         return
     if overall["verdict"] == "worse":
         yield "on held-out rows this policy does worse than the logged behaviour; do not deploy it"
-    elif overall["gain"] <= 0 or training.method == "copy":
+    elif overall["gain"] <= 0 or training.method == "cloning":
         yield "no policy was found that the logs show to beat the logged behaviour"

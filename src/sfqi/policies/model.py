@@ -10,16 +10,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from sfqi.features.basis import BLOCK, Basis
-from sfqi.features.guide import Guide
+from sfqi.features.constraint import Constraint, constrained
 from sfqi.features.learned import LearnedBasis
 from sfqi.features.stages import StagedBasis, within_horizon
+from sfqi.kernels.ridge import by_label
 from sfqi.logs.columns import Columns
 from sfqi.logs.encoding import TableEncoder, Variable
 from sfqi.logs.errors import LogError, quoted
 from sfqi.logs.labels import typed
 from sfqi.logs.log import Log, Terms, read_in_terms
 from sfqi.logs.states import States, read_state, read_states
-from sfqi.nonlinear.points import rows_by_label
 from sfqi.policies.model_file import read_model, write_model
 from sfqi.policies.training import Training
 from sfqi.rl.linear_q import LinearQ
@@ -27,7 +27,7 @@ from sfqi.rl.linear_q import LinearQ
 
 @dataclass(frozen=True)
 class Model:
-    """One policy for each task: the action with the best Q among those that `guide` leaves open.
+    """One policy for each task: the action with the best Q of those that `constraint` leaves open.
 
     `encoder` turns the user's columns into numbers, and `basis` those into the features of `q`.
     """
@@ -41,7 +41,7 @@ class Model:
     q: LinearQ
     training: Training
     encoder: TableEncoder = field(default_factory=lambda: TableEncoder([]))
-    guide: Guide | None = None
+    constraint: Constraint | None = None
     horizon: int | None = None
 
     def __post_init__(self) -> None:
@@ -67,7 +67,7 @@ class Model:
     @property
     def uses_step(self) -> bool:
         """Whether the policy depends on the step within an episode."""
-        return self.basis.uses_step or bool(self.guide and self.guide.basis.uses_step)
+        return self.basis.uses_step or bool(self.constraint and self.constraint.basis.uses_step)
 
     @property
     def variables(self) -> list[str]:
@@ -78,11 +78,14 @@ class Model:
     def kept_features(self) -> list[str]:
         """The features with a weight; for features that the default fit built, their variables."""
         if isinstance(self.basis, LearnedBasis):
-            return list(
-                dict.fromkeys(self.basis.used + (self.guide.basis.used if self.guide else []))
-            )
+            return self.sources(self.basis, *[self.constraint.basis] if self.constraint else [])
         names = self.basis.names()
         return [names[j] for j in self.q.support]
+
+    def sources(self, *bases: LearnedBasis) -> list[str]:
+        """The user's columns behind the features."""
+        sources = {column.name: column.source for column in self.encoder.columns}
+        return list(dict.fromkeys(sources.get(name, name) for b in bases for name in b.used))
 
     @cached_property
     def terms(self) -> Terms:
@@ -110,13 +113,7 @@ class Model:
 
         `tasks` is one index into the model's tasks, or one for each state.
         """
-        values = np.empty((len(states), len(self.actions)))
-        tasks = np.broadcast_to(tasks, len(states))
-        n_blocks = 1 + len(states) * self.basis.n_features // BLOCK
-        for block in np.array_split(np.arange(len(states)), n_blocks):
-            features = self.basis.features(states[block], None if steps is None else steps[block])
-            for task, rows in rows_by_label(tasks[block]):
-                values[block[rows]] = self.q.values(task, features[rows])
+        values = _values(self.basis, self.q, np.broadcast_to(tasks, len(states)), states, steps)
         if not (values < np.inf).all():
             raise LogError("the model is damaged: its values are not finite numbers")
         return values if allowed is None else np.where(allowed, values, -np.inf)
@@ -207,6 +204,24 @@ class Model:
         self, values: np.ndarray, tasks: np.ndarray, states: np.ndarray, steps: np.ndarray | None
     ) -> np.ndarray:
         usable = ~np.isneginf(values)
-        if self.guide:
-            values = np.where(self.guide.narrow(tasks, states, steps, usable), values, -np.inf)
+        if constraint := self.constraint:
+            scores = _values(constraint.basis, constraint.scores, tasks, states, steps)
+            values = np.where(constrained(scores, usable, constraint.threshold), values, -np.inf)
         return np.where(usable.any(axis=1), values.argmax(axis=1), -1)
+
+
+def _values(
+    basis: Basis | StagedBasis | LearnedBasis,
+    q: LinearQ,
+    tasks: np.ndarray,
+    states: np.ndarray,
+    steps: np.ndarray | None,
+) -> np.ndarray:
+    values = np.empty((len(states), len(q.biases)))
+    for block in np.array_split(
+        np.arange(len(states)), 1 + len(states) * basis.n_features // BLOCK
+    ):
+        features = basis.features(states[block], None if steps is None else steps[block])
+        for task, rows in by_label(tasks[block]):
+            values[block[rows]] = q.values(task, features[rows])
+    return values

@@ -14,7 +14,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from sfqi.features.basis import Basis
-from sfqi.features.guide import Guide
+from sfqi.features.constraint import Constraint
 from sfqi.features.learned import LearnedBasis
 from sfqi.features.stages import StagedBasis
 from sfqi.logs.columns import Columns
@@ -25,7 +25,7 @@ from sfqi.policies.training import Training
 from sfqi.policies.writing import write_atomically
 from sfqi.rl.linear_q import LinearQ
 
-FORMAT, VERSION = "sfqi-model", 2
+FORMAT, VERSION = "sfqi-model", 3
 # No fit gives a larger number, and the product of two would overflow.
 LARGEST = 1e150
 AnyBasis = Annotated[Basis | StagedBasis | LearnedBasis, Field(discriminator="kind")]
@@ -54,7 +54,7 @@ class ModelFile(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, extra="forbid")
 
     format: Literal["sfqi-model"]
-    version: Literal[2]
+    version: Literal[3]
     tasks: list[str] = Field(min_length=1, max_length=LIMITS["tasks"])
     actions: list[str] = Field(min_length=1, max_length=LIMITS["actions"])
     discount: float = Field(ge=0, le=1)
@@ -64,7 +64,7 @@ class ModelFile(BaseModel):
     basis: AnyBasis
     q: Weights
     training: Training
-    guide: Guide | None = None
+    constraint: Constraint | None = None
     horizon: Annotated[int, Field(ge=1)] | None = None
 
     @model_validator(mode="after")
@@ -98,10 +98,14 @@ class ModelFile(BaseModel):
         for name, (values, shape) in shapes.items():
             yield name, _has_shape(values, shape), f"its size must be {' × '.join(map(str, shape))}"
         yield "q.known", np.any(q.known, axis=0).all(), "a task has no action"
-        if guide := self.guide:
-            fits = (len(guide.weights), len(guide.offsets)) == (n_tasks, n_actions)
-            yield "guide.weights", fits, "each task and action needs its own"
-            yield "guide.basis", guide.basis.variables == self.basis.variables, "not the encoder's"
+        if constraint := self.constraint:
+            fits = (len(constraint.weights), len(constraint.offsets)) == (n_tasks, n_actions)
+            yield "constraint.weights", fits, "each task and action needs its own"
+            yield (
+                "constraint.basis",
+                constraint.basis.variables == self.basis.variables,
+                "not the encoder's",
+            )
         added = training.added_tasks
         n_learned = n_tasks - len(added)
         are_last = n_learned > 0 and added == self.tasks[n_learned:]
@@ -139,7 +143,13 @@ def read_model(path: str | os.PathLike) -> dict[str, Any]:
     version = content.get("version")
     if isinstance(version, int) and version > VERSION:
         raise LogError(f"{path}: model format {quoted(version)} needs a newer sfqi")
-    file = _validated(path, _from_version_1(content) if version == 1 else content)
+    try:
+        for older, migrate in enumerate((_from_version_1, _from_version_2), start=1):
+            content = migrate(content) if content.get("version") == older else content
+    except (AttributeError, LookupError, OverflowError, TypeError, ValueError):
+        problem = "its basis or its constraint is incomplete"
+        raise LogError(f"{path}: a damaged model: {problem}") from None
+    file = _validated(path, content)
     for name in sorted(content.keys() - {"training", "clip"}):
         if _largest(content[name]) > LARGEST:
             raise LogError(f"{path}: a damaged model: {quoted(name)}: a number is too large")
@@ -157,6 +167,37 @@ def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
         "version": 2,
         "encoder": {"variables": variables},
         "basis": basis | {"kind": "grid"},
+    }
+
+
+def _from_version_2(content: dict[str, Any]) -> dict[str, Any]:
+    """Its constraint was a `guide` with a `share`, and its learned bases `bumps` or `leaves`."""
+
+    def renamed(basis: dict[str, Any]) -> dict[str, Any]:
+        if not isinstance(basis, dict) or basis.get("kind") != "learned":
+            return basis
+        bumps, basis["trees"] = basis.pop("bumps", None), basis.pop("leaves", None)
+        if bumps:
+            # An indicator of a code had the values 0 and 1/2: a flag with a spread of 2.
+            columns, codes, first = (
+                bumps.pop("variables"),
+                bumps.pop("codes"),
+                len(basis["widths"]) + 1,
+            )
+            basis["indicators"] = [(columns[int(position)], value) for position, value in codes]
+            basis["nystrom"] = bumps | {
+                "columns": [*columns, *range(first, first + len(codes))],
+                "means": bumps["means"] + [0] * len(codes),
+                "spreads": bumps["spreads"] + [2] * len(codes),
+            }
+        return basis
+
+    if constraint := content.pop("guide", None):
+        constraint |= {"basis": renamed(constraint["basis"]), "threshold": constraint.pop("share")}
+    return content | {
+        "version": 3,
+        "basis": renamed(content.get("basis", {})),
+        "constraint": constraint,
     }
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from sfqi.features.learned import LearnedBasis
 from sfqi.policies.model import Model
 
 MOST_DIRECTIONS = 4
@@ -11,9 +12,15 @@ MOST_LOADINGS = 6
 LEAST_SHARE = 0.005
 
 
+def _names(model: Model) -> list[str]:
+    """Only a linear method's features have names, and weights that can be read."""
+    assert not isinstance(model.basis, LearnedBasis)
+    return model.basis.names()
+
+
 def ranked_features(model: Model) -> list[dict[str, Any]]:
     """The kept features, by how far Q moves with one standard deviation of each."""
-    names, training, q = model.basis.names(), model.training, model.q
+    names, training, q = _names(model), model.training, model.q
     effects = np.sqrt((q.coefficients**2).sum(axis=(0, 2)) / q.known.sum())
     rows = [
         {
@@ -32,7 +39,7 @@ def directions(model: Model) -> list[dict[str, Any]]:
     # Tasks that were added later, or use their own fit, had no part in the directions.
     shared = np.array([task not in model.training.added_tasks for task in model.tasks])
     shared[[t for t, row in enumerate(model.training.transfer or []) if row["fell_back"]]] = False
-    rows, names = [], model.basis.names()
+    rows, names = [], _names(model)
     for action, weights in zip(model.actions, model.q.coefficients[..., shared], strict=True):
         if not weights.any():
             continue

@@ -93,6 +93,14 @@ class Batch:
         taken.continuation = self.continuation[rows]
         return taken
 
+    def sample(self, most_rows: int, rng: np.random.Generator) -> Self:
+        """About that many rows: the same share of each task, in whole episodes where possible."""
+        if len(self) <= most_rows:
+            return self
+        ranks = self.by_task(rng.permutation(self.episodes.max() + 1)[self.episodes])
+        places = [np.argsort(each, kind="stable").argsort() / len(each) for each in ranks]
+        return self.take(np.concatenate(places) < most_rows / len(self))
+
     def transform(self, feature_map: Callable[[Matrix], Matrix]) -> Self:
         """The same rows, with features in place of their states."""
         tasks = []

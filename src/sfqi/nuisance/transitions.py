@@ -1,0 +1,162 @@
+"""A model of one step: its reward, whether the episode goes on, and the next state."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from sfqi.kernels.config import KernelConfig
+from sfqi.kernels.kernel import Inputs, Kernel
+from sfqi.kernels.ridge import KernelFit, by_label
+from sfqi.kernels.structure import regress
+from sfqi.nuisance.config import ModelConfig
+from sfqi.regression.arrays import Array
+from sfqi.rl.batch import Batch
+
+GOLDEN = (5**0.5 - 1) / 2
+
+
+class Outcome(NamedTuple):
+    """The expected reward, the probability that the episode goes on, and a next state if so."""
+
+    rewards: Array
+    continuation: Array
+    next_states: Array
+
+
+class TransitionModel:
+    """Kernel regressions for the means, and logged residuals for the noise around them.
+
+    The variables that matter are those that predict the reward or the end, then those that predict
+    these variables' changes, and so on: the thesis's sparse MDP (§4.2). A next state is its
+    predicted mean plus the residual of a donor, a logged row with a like state, action and mean.
+    These are the local residual draws of Schenker and Taylor (1996). They reproduce walls, resets
+    and discrete moves, which no smooth regression does. A step that goes on is paid by a function
+    of the next state too, which often leaves no noise at all.
+
+    `columns` are modelled whether or not they matter. For one decision, the `reward` may be given.
+
+    Attributes:
+        columns: The columns of a state that matter.
+        units: For each column, a distance within which states are alike.
+    """
+
+    def __init__(
+        self,
+        data: Batch,
+        kernels: KernelConfig,
+        config: ModelConfig,
+        rng: np.random.Generator,
+        columns: Sequence[int] = (),
+        reward: KernelFit | None = None,
+    ) -> None:
+        self.data, self.kernels, self.config, self.rng = data, kernels, config, rng
+        self.going = (data.continuation > 0) & bool(data.discounts.any())
+        states, following = data.states[self.going], data.next_states[self.going]
+        every = np.vstack([data.states, following])
+        self.range, self.is_whole = (every.min(axis=0), every.max(axis=0)), ~(every % 1).any(axis=0)
+        self.is_flag = self.is_whole & (np.ptp(every, axis=0) <= 1)
+        self.units = np.maximum(every.std(axis=0) / 4, np.where(self.is_whole, 1, 1e-300))
+        self.inputs = self._inputs(data.states, data.actions, data.task_index)
+        self.columns: list[int] = reward.features.columns.tolist() if reward else []
+        self.changes: dict[int, KernelFit] = {}
+        if not self.going.all():
+            ending = self.inputs.take(~self.going)
+            self.last_reward = reward or self._regress(ending, data.rewards[~self.going], kernels)
+        if self.going.any():
+            inputs, changes = self.inputs.take(self.going), self._changes(states, following)
+            jumps = _jumps(changes, inputs.actions, config.far_out)
+            # A donor's jump lands only roughly where it should, which could change the reward.
+            seen = _with_next(inputs, following * ~jumps.any(axis=0))
+            self.reward = self._regress(seen, data.rewards[self.going], kernels)
+            self.continuation = self._regress(self.inputs, 1.0 * self.going, kernels.auxiliary())
+            self.columns += [j for j in columns if j not in self.columns]
+            self._learn_dynamics(inputs, changes, jumps)
+
+    def step(self, states: Array, actions: Array, tasks: Array, draws: Array) -> Outcome:
+        """`draws` are uniform on [0, 1], one for each row. Equal draws give like noise."""
+        inputs, following = self._inputs(states, actions, tasks), states
+        rewards, continuation = np.zeros((2, len(states)))
+        if self.going.any():
+            means = self._means(states, inputs)
+            donors = self.donors.query(self._places(states, actions, means, draws), eps=0.5)[1]
+            following = np.clip(means + self.residuals[donors], *self.range)
+            following[:, self.is_whole] = following[:, self.is_whole].round()
+            continuation = self.continuation.predict(*inputs).clip(0, 1)
+            rewards = continuation * self.reward.predict(*_with_next(inputs, following))
+        if not self.going.all():
+            rewards += (1 - continuation) * self.last_reward.predict(*inputs)
+        logged = self.data.rewards
+        return Outcome(rewards.clip(logged.min(), logged.max()), continuation, following)
+
+    def _inputs(self, states: Array, actions: Array, tasks: Array) -> Inputs:
+        """An amount is a last variable, since it often acts through its sum with another."""
+        amounts = self.data.schema.amounts
+        last = np.zeros(len(states)) if amounts is None else amounts[actions]
+        return Inputs(np.column_stack([states, last]), actions, tasks)
+
+    def _regress(self, inputs: Inputs, targets: Array, config: KernelConfig) -> KernelFit:
+        """Also notes the columns that the fit depends on."""
+        data, (variables, amounts) = self.data, self.data.schema
+        d = data.n_features
+        if variables is not None:
+            variables = np.r_[variables, -1, variables + variables.max() + 1]
+        kernel = Kernel.initial(inputs.states, data.n_actions, len(data.tasks), variables, amounts)
+        config = replace(config, n_steps=2 * config.n_steps)
+        fit = regress(kernel, inputs, targets, config, self.rng).fit(targets)
+        found = dict.fromkeys((fit.features.columns % (d + 1)).tolist())
+        self.columns += [j for j in found if j < d and j not in self.columns]
+        return fit
+
+    def _changes(self, states: Array, following: Array) -> Array:
+        """The next states, less what each variable keeps of itself."""
+        now, then = states - states.mean(axis=0), following - following.mean(axis=0)
+        slopes = (now * then).sum(axis=0) / np.maximum((now**2).sum(axis=0), 1e-300)
+        is_fixed = np.ptp(following - states, axis=0) == 0
+        # A whole number moves by whole steps, or is drawn afresh. A flag is copied from the donor.
+        is_steady = is_fixed | (~self.is_flag & (slopes > 0.5))
+        self.persistence = np.where(self.is_whole | is_steady, is_steady, slopes)
+        return following - self.persistence * states
+
+    def _learn_dynamics(self, inputs: Inputs, changes: Array, jumps: Array) -> None:
+        cheaper = self.kernels.auxiliary()
+        for j in self.columns:  # which grows as the regressions find more
+            if len(self.changes) < self.config.most_regressions and np.ptp(changes[:, j]):
+                usual = ~jumps[:, j]
+                self.changes[j] = self._regress(inputs.take(usual), changes[usual, j], cheaper)
+        self.shifted = [j for j in self.changes if not self.is_flag[j]]
+        states = inputs.states[:, :-1]
+        means = self._means(states, inputs)
+        self.residuals = changes + self.persistence * states - means
+        # Draws are spread evenly over alike rows, so that each is a donor as often.
+        places = self._places(states, inputs.actions, means, np.zeros(len(states)))
+        draws = np.argsort(np.lexsort(places.T)) * GOLDEN % 1
+        self.donors = KDTree(self._places(states, inputs.actions, means, draws))
+
+    def _means(self, states: Array, inputs: Inputs) -> Array:
+        means = self.persistence * states
+        for j in self.shifted:
+            means[:, j] += self.changes[j].predict(*inputs)
+        return means
+
+    def _places(self, states: Array, actions: Array, means: Array, draws: Array) -> Array:
+        """The coordinates in which a donor is near. Unordered actions are far apart."""
+        apart = 1 if self.data.schema.amounts is not None else 1000
+        seen = [j for j in self.columns if self.is_whole[j] or j not in self.shifted]
+        parts = (each[:, j] / self.units[j] for each, j in ((states, seen), (means, self.shifted)))
+        return np.column_stack([*parts, apart * actions, self.config.donor_range * draws])
+
+
+def _with_next(inputs: Inputs, following: Array) -> Inputs:
+    return inputs._replace(states=np.hstack([inputs.states, following]))
+
+
+def _jumps(changes: Array, actions: Array, far_out: float) -> Array:
+    """Rows × columns: a reset, or an angle that wraps round. It would bend a smooth fit."""
+    sizes = np.empty(changes.shape)
+    for _, rows in by_label(actions):
+        sizes[rows] = np.abs(changes[rows] - np.median(changes[rows], axis=0))
+    usual = np.quantile(sizes, 0.8, axis=0)
+    return (sizes > far_out * usual) & (usual > 0)

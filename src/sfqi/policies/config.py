@@ -1,0 +1,50 @@
+"""The tunables of the default fit, all in one place."""
+
+from dataclasses import dataclass, field
+
+from sfqi.kernels.config import KernelConfig
+from sfqi.nuisance.config import ModelConfig
+
+
+@dataclass(frozen=True)
+class FitConfig:
+    """
+    Attributes:
+        kernels: For every regression.
+        model: For the learned model.
+        candidates: The policy learners. Of two that tie, the earlier wins.
+        threshold: The batch constraint's τ, as in Fujimoto et al. (2019).
+        tol: FQI stops when its error is within this share of the largest value.
+        synthetic_rows: The least number of the model's steps that planning learns from.
+        generations: Of the cross-entropy method, in which the best fifth of a `population`
+            sets the next one (de Boer et al. 2005).
+        population: See `generations`.
+        most_parameters: The largest rule that policy search tunes.
+        rollout_steps: The model's steps that judge one candidate in one fold.
+        longest_rollout: The most steps of one rollout.
+        tie: Values tie if they differ by less than this share of the candidates' range.
+        selection_rows: Larger logs choose their candidate on a sample of this many rows.
+        most_rows: Larger logs are sampled for the final fit too, whose memory is 10 kB a row.
+        fewest_rows: Smaller logs cannot spare half their rows to choose by, and get plain FQI.
+        many_variables: With this many variables, and under `thin` rows for each, only the
+            sources' linear methods have guarantees (thesis, Theorem 4.2), and they are used.
+        thin: See `many_variables`.
+    """
+
+    kernels: KernelConfig = field(default_factory=KernelConfig)
+    model: ModelConfig = field(default_factory=ModelConfig)
+    candidates: tuple[str, ...] = ("single", "cloning", "search", "constrained", "fqi", "planning")
+    threshold: float = 0.3
+    tol: float = 1e-3
+    synthetic_rows: int = 6000
+    generations: int = 4
+    population: int = 25
+    most_parameters: int = 30
+    rollout_steps: int = 15_000
+    longest_rollout: int = 150
+    tie: float = 0.02
+    selection_rows: int = 12_000
+    most_rows: int = 80_000
+    fewest_rows: int = 40
+    many_variables: int = 20
+    thin: float = 2.0
