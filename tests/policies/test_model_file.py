@@ -12,7 +12,7 @@ from sfqi import LogError, Model
 VERSION_1 = Path(__file__).with_name("model_v1.json")
 
 
-@pytest.fixture(params=[1, 2])
+@pytest.fixture(params=[1, 3])
 def content(request, tmp_path):
     Model.load(VERSION_1).save(tmp_path / "model.json")
     content = json.loads(

@@ -65,7 +65,7 @@ def test_a_damaged_part_is_named(name, field, value, write):
     *parents, last = field.split(".")
     reduce(getitem, parents, content)[last] = value
     with pytest.raises(
-        sfqi.LogError, match="a damaged model: .*(basis|constraint|horizon)"
+        sfqi.LogError, match=r"a damaged model: .*(basis|constraint|horizon)"
     ) as caught:
         sfqi.Model.load(write(json.dumps(content), "model.json"))
     assert "\n" not in str(caught.value)

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
+from sfqi.kernels.ridge import by_label
 from sfqi.regression.arrays import Array
 from sfqi.rl.batch import Batch
 
@@ -25,9 +26,11 @@ class Coverage:
         self.radius = max(np.quantile(distances[:, :5].max(axis=1), 0.95), 1)
         self.supported = np.zeros((len(firsts), data.n_actions), dtype=bool)
         self.supported[np.arange(len(firsts))[:, None], data.actions[nearest]] = True
-        # An action that is rare everywhere is missing from many neighbourhoods by chance.
-        counts = np.bincount(data.actions, minlength=data.n_actions)
-        self.supported |= (counts > 0) & (counts * count < 5 * len(data))
+        # A rare action is missing from many neighbourhoods by chance, so it has its own radius.
+        for action, rows in by_label(data.actions):
+            own = KDTree(places[rows])
+            spacing = np.quantile(own.query(places[rows], [min(3, len(rows))], eps=1)[0], 0.9)
+            self.supported[:, action] |= own.query(places[firsts], eps=1)[0] <= spacing
         allowed = data.column("allowed")
         self.allowed = np.ones_like(self.supported) if allowed is None else allowed[firsts]
 
