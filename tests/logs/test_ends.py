@@ -69,19 +69,14 @@ MARKS = {
 @pytest.mark.parametrize("name", MARKS)
 @pytest.mark.parametrize("ends", [falls, quits])
 @pytest.mark.parametrize("without", [[], ["next_x"], ["episode", "step"]])
-def test_an_end_flag_by_any_name_or_sign(walks, readings, content, name, ends, without):
+def test_an_end_flag_by_any_name_or_sign(walks, content, name, ends, without):
     frame = walks(80, 200, ends).drop(columns=["truncated", *without])
     expected = content(read_logs(frame))
     frame[name] = MARKS[name](frame.pop("terminal"))
-    try:
-        assert content(readings(frame, f"'{name}'")[0]) == expected
-    except sfqi.LogError as error:
-        # Only an answer that leaves the ends unmarked may lead to a second question.
-        assert "none is marked terminal" in str(error) or "settles" in str(error)
-        with pytest.raises(sfqi.LogError) as caught:
-            read_logs(frame)
-        [answers] = caught.value.ambiguities.values()
-        assert content(read_logs(frame, Columns(**next(iter(answers.values()))))) == expected
+    with pytest.raises(sfqi.LogError, match=f"'{name}' seems to mark ends") as caught:
+        read_logs(frame)
+    [answers] = caught.value.ambiguities.values()
+    assert content(read_logs(frame, Columns(**answers["nothing follows"]))) == expected
 
 
 @pytest.mark.parametrize("name", ["done", "fertig", "mask"])
@@ -160,3 +155,13 @@ def test_first_rows_are_kept_where_the_reset_took_no_step(name):
     [task] = read_logs(arrays).transitions
     assert task.terminal.sum() == arrays["terminal"].sum()
     assert (~task.terminal).sum() == (~arrays["terminal"] & ~arrays["truncated"])[:-4].sum()
+
+
+@pytest.mark.parametrize("name", ["alive", "weiter"])
+def test_quitting_in_a_log_that_has_one_state_and_no_order(name):
+    stays = np.random.default_rng(0).random(200) < 0.7
+    frame = pd.DataFrame({"action": stays, "reward": 2 - stays, name: stays, "x": 0, "next_x": 0})
+    with pytest.raises(sfqi.LogError, match=f"terminal='{name}=False'"):
+        read_logs(frame)
+    [task] = read_logs(frame, Columns(terminal=f"{name}=False")).transitions
+    assert task.terminal.tolist() == (~stays).tolist() and task.features.shape[1] == 1

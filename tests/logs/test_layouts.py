@@ -129,7 +129,7 @@ def test_episodes_are_told_from_chained_states_but_not_made_up(whole):
 
 
 def test_steps_are_on_the_scale_of_the_first_logs(whole):
-    model = sfqi.fit(whole, discount=1, **QUICK)
+    model = sfqi.fit(whole, discount=1, horizon=3, **QUICK)
     assert model.read(whole[whole.step > 1]).transitions[0].steps[:2].tolist() == [1, 2]
     with pytest.raises(LogError, match="whole number from 1"):
         model.read(whole.assign(step=whole.step - 1))

@@ -127,5 +127,6 @@ def test_the_unit_that_recurs():
         )
         assert [task.clusters.tolist() for task in log.transitions] == [school[:180].tolist()] * 2
         assert log.encoder.roles[name] == "cluster"
+    assert sfqi.check(frame.assign(school_id=school, x=rng.random(360))).counts.sum().sum() == 360
     frame["item_id"] = rng.integers(20, size=360)
     assert read_logs(frame, discount=0).transitions[0].clusters is None

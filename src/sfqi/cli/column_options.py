@@ -11,6 +11,7 @@ SCOPES = {
     "fit": ("file", "names", "log", "fit"),
     "evaluate": ("file", "names", "log"),
     "extend": ("file", "names", "log"),
+    "report": ("file", "names", "log"),
     "predict": ("file", "names"),
 }
 

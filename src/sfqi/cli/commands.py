@@ -86,7 +86,8 @@ def _extend(options: Namespace) -> None:
 
 
 def _report(options: Namespace) -> None:
-    sfqi.write_report(Model.load(options.model), options.out, options.logs)
+    model = Model.load(options.model)
+    sfqi.write_report(model, options.out, options.logs, columns=columns_of(options))
     print(f"wrote {options.out}")
 
 

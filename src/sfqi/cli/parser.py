@@ -13,7 +13,7 @@ from sfqi.cli.column_options import SCOPES, add_column_options, names
 from sfqi.learners.registry import learners
 
 NEGATIVE_NUMBER = re.compile(r"-\.?\d[\d._]*([eE][-+]?\d+)?")
-LOG_HELP = "CSV, Parquet, Excel or NPZ: one file with a task column, or one file for each task"
+LOG_HELP = "CSV, Parquet, Excel, NPZ, Stata, SAS or SPSS: with a task column, or one for each task"
 
 
 class Parser(argparse.ArgumentParser):

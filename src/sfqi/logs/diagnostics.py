@@ -23,6 +23,7 @@ COST = re.compile(
     r"|regret|expenses?|latency|delays?|wait(ing)?|mortality|deaths?|died|dead|churn(ed)?|failures?"
     r"|readmi\w+|relapsed?|harms?|damages?|pain|downtime|defects?)(_\w+)?"
 )
+FATE = re.compile(r"(is_)?(masks?|alive|cont(inue)?s?|running|died|dead|quit|exit|stop(ped)?)")
 TREATMENT = re.compile(r"action|arm|treat|trt|group|variant|condition|drug|dose|assign|offer|choi")
 UNIT = re.compile(
     r"(\w+_)?(school|class(room)?|clinic|hospital|site|cent(er|re)|village|store|shop|household"
@@ -50,6 +51,8 @@ class Diagnostics:
         for name in schema.actions:
             self.actions = refined(self.actions, table.coded(name)[0][sample.action])
         self.has_terminal = bool(schema.having("terminal") or table.columns.terminal)
+        is_told = self.has_terminal or table.columns.last_is_terminal
+        self.is_endless = self.sequential and not is_told
 
     def run(self, is_first: bool) -> tuple[np.ndarray | None, np.ndarray | None]:
         """Each row's cluster and propensity. is_first: the features are not a model's already."""
@@ -101,7 +104,8 @@ class Diagnostics:
     def _clusters(self) -> np.ndarray | None:
         """The unit that is named, or that is treated as a whole, or else a person or a school."""
         table, schema, ranked = self.table, self.schema, []
-        units = [name for name in schema.open_features if UNIT.fullmatch(words(name))]
+        names = [*schema.open_features, *schema.having("not chosen")]
+        units = [name for name in names if UNIT.fullmatch(words(name))]
         n_episodes = self.ids[-1] + 1 if self.marked else len(self.ids)
         for name in {*schema.owners, *schema.having("identifier"), *units} - {
             table.find("episode")
@@ -136,7 +140,7 @@ class Diagnostics:
     def _check_end_flag(self, name: str, column: str) -> None:
         """A column that has one value until an episode's last row, whatever its name or sign."""
         table, schema, sample, ends = self.table, self.schema, self.sample, self._ends
-        is_known = self.has_terminal or table.columns.last_is_terminal
+        is_known = not self.is_endless
         is_moot = is_known and (column != name or schema.roles[name] == "not chosen")
         if is_moot or ends.all() or table.column(column).iloc[:100].nunique() > 50:
             return
@@ -194,7 +198,7 @@ class Diagnostics:
             same = alike(values, self.rewards) or any(
                 np.array_equal(values, sign * self.rewards) for sign in (1, -1)
             )
-            if same and not (is_state or is_only):
+            if same and not (is_state or is_only or (n_values == 2 and self.is_endless)):
                 return "copy of the reward"
             if alike(values, self.actions) and (TREATMENT.search(words(name)) or n_values > 2):
                 return "copy of the action"
@@ -202,6 +206,8 @@ class Diagnostics:
             if not self.sequential or (how == "value" and (n_values == 2 or not is_only)):
                 return self._ask([name], "settles the action", self._other_readings(name, how))
             self.table.found.notes.append(f"{quoted(name)} settles the action")
+        if self.is_endless and not self.marked and n_values == 2 and FATE.fullmatch(words(name)):
+            return self._ask([name], "may mark ends", self._other_readings(name, ""))
         if not schema.has_next:
             return role
         # Leaving a column out is safe only if it confounds nothing.
@@ -218,7 +224,7 @@ class Diagnostics:
     def _other_readings(self, name: str, how: str) -> Readings:
         """What else a column that settles the action may be."""
         values = sorted(set(self.table.labels(name)[self.rows]))
-        if self.sequential and len(values) == 2 and not self.has_terminal:
+        if self.is_endless and len(values) == 2:
             ends = (end_readings(self.table, name, [each])["nothing follows"] for each in values)
             return {f"nothing follows {quoted(v)}": e for v, e in zip(values, ends, strict=True)}
         is_unit = how == "all" and 4 <= len(values) < len(self.rows) / FEW

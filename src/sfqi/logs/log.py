@@ -5,6 +5,7 @@ become `Episodes`. `Diagnostics` checks those against each other, and the rest i
 """
 
 from collections.abc import Collection, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -159,9 +160,11 @@ def read_in_terms(
         propensities = None
 
     is_told, scale = used.order.marked or not schema.has_next, used.order.scale
-    if scale and encoder.step_scale.is_counted:
-        scale = encoder.step_scale
     steps = scale.steps(table) if scale and scale.is_counted else None
+    if terms and scale and encoder.step_scale.is_counted:
+        # Steps that do not fit the model's scale matter only to a policy that heeds them.
+        with nullcontext() if terms.uses_step else suppress(LogError):
+            steps = encoder.step_scale.steps(table)
     by_row = {"steps": steps, "times": used.order.times, "clusters": clusters}
     arrays = {
         "actions": chosen,

@@ -13,7 +13,7 @@ import pandas as pd
 from sfqi.features.basis import Basis, Rbf, extent, moments
 from sfqi.logs.columns import Columns
 from sfqi.logs.encoding import TableEncoder
-from sfqi.logs.errors import LogError, counted, listing, option, quoted
+from sfqi.logs.errors import AmbiguityError, LogError, counted, listing, option, quoted
 from sfqi.logs.labels import spelling
 from sfqi.logs.log import Log, read_logs
 from sfqi.logs.roles import role_table
@@ -48,7 +48,15 @@ def check(
     discount: float | None = None,
 ) -> Check:
     """Read the logs as `fit` would with the same options, and say what would spoil the fit."""
-    log = read_logs(logs, columns, discount=discount)
+    try:
+        log = read_logs(logs, columns, discount=discount)
+    except AmbiguityError as error:
+        # With no discount given, a log that may be of single decisions gets the benefit of doubt.
+        answers = [list(readings.values()) for readings in error.ambiguities.values()]
+        if discount is not None or not all({"one_step": True} in each for each in answers):
+            raise
+        log = read_logs(logs, columns, discount=0)
+        log.notes.append(f"each row is read as one decision, as with {option('discount', 0)}")
     found = [*log_problems(log), *scale_problems(log, Basis.learn(log, basis, standardize))]
     return Check(log.counts(), log.features, found, log.encoder)
 
