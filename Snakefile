@@ -12,8 +12,8 @@ report: "workflow/report/overview.rst"
 include: "workflow/rules/common.smk"
 include: "workflow/rules/hooks.smk"
 include: "workflow/rules/experiments.smk"
-include: "workflow/rules/notebooks.smk"
 include: "workflow/rules/publish.smk"
+include: "workflow/rules/jobs.smk"
 
 
 rule all:

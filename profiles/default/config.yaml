@@ -1,5 +1,5 @@
 # Snakemake looks for its default flags beside the Snakefile.
-# Outputs are renamed into place, so a killed run can resume without being unlocked first.
+# A run holds a lock of its own, which ends with it, so a killed run resumes with no unlocking.
 nolock: true
 rerun-incomplete: true
 # The default scheduler solves an integer programme for every job, which takes longer than most.

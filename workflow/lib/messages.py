@@ -33,15 +33,16 @@ class Progress(logging.Filter):
 
 
 def show_progress(logger: logging.Logger) -> None:
+    """Filter what reaches the terminal, and nothing that reaches a file."""
     for handler in logger.handlers:
-        if handler.name == "DefaultStreamHandler":
+        if isinstance(handler, logging.StreamHandler) and handler.stream is sys.stderr:
             handler.addFilter(Progress())
 
 
-def overwriting(keys: list[str]) -> str:
+def redirected(keys: list[str], reports: Path) -> str:
     return (
-        f"This run changes {', '.join(keys)}, and will overwrite the committed reports in reports/."
-        " To keep them, stop it and add run=NAME to --config. `git checkout reports` restores them."
+        f"This run changes {', '.join(keys)}, so it writes to {reports}/ and leaves the committed"
+        " reports alone. Add run=NAME to --config to choose the folder."
     )
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import pandas as pd
 
-from sfqi.replication.runner import USAGE, usage
+from sfqi.replication.runner import last_record, usage
 
 PACKAGES = {"sfqi", "numpy", "scipy", "numba", "cvxpy", "clarabel", "scs", "pandas"}
 PACKAGES |= {"matplotlib", "snakemake", "scikit-learn"}
@@ -67,8 +67,7 @@ def made_during(run: dict[str, Any], file: Path) -> bool:
 
 def resources(logs: Path) -> pd.DataFrame:
     """Each rule's CPU time and peak memory, from the last line of its jobs' logs."""
-    endings = (log.read_text("utf-8", "replace").rpartition(USAGE) for log in logs.rglob("*.log"))
-    jobs = pd.DataFrame(json.loads(text) for _, found, text in endings if found and text[:1] == "{")
+    jobs = pd.DataFrame(filter(None, map(last_record, logs.rglob("*.log"))))
     table = jobs.groupby("rule", as_index=False).agg(
         jobs=("rule", "size"),
         cpu_seconds=("cpu_seconds", "sum"),

@@ -1,4 +1,4 @@
-# One rule for each `Rule` and `Target` of the modules in src/sfqi/replication/experiments/.
+# The steps that the modules in src/sfqi/replication/experiments/ ask for, and their targets.
 
 STEPS = catalogue.plan(CONFIG)
 JOB_RULES = [step for step in STEPS if isinstance(step, plan.Rule) and step.jobs]
@@ -7,28 +7,9 @@ TABLE_RULES = {
     Path(file).stem: step
     for step in JOB_RULES
     for file in step.files()
-    if file.startswith("tables/")
+    if file.startswith("tables/") and file.endswith(".csv")
 }
 TABLES = [name for name, step in TABLE_RULES.items() if not step.on_request]
-
-
-for step in JOB_RULES:
-
-    rule:
-        name:
-            step.name
-        input:
-            lambda wildcards, step=step: located(arguments(step, wildcards).get("inputs", [])),
-        output:
-            constrained(step),
-        log:
-            f"<logs>/{Path(step.patterns[0]).with_suffix('.log')}",
-        conda:
-            ENV
-        params:
-            call=lambda wildcards, step=step: step_call(step, wildcards),
-        shell:
-            RUN
 
 
 for target in TARGETS:

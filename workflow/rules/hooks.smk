@@ -1,22 +1,30 @@
 # What happens before the first job and after the last.
 
-THIS_RUN, SERVERS = {}, []
+THIS_RUN, SERVERS, LOCKS = {}, [], []
+
+# Under its default limit of 100 jobs a second, Snakemake 9.27 starts one more polling timer for
+# every finished job, until they take most of a core. This setting lifts the limit; no flag does.
+SCHEDULING = workflow.scheduling_settings
+if LIMIT := SCHEDULING.max_jobs_per_timespan:
+    if (LIMIT.max_jobs, LIMIT.timespan) == (100, 1):
+        SCHEDULING.max_jobs_per_timespan = None
 
 
 def start_run():
-    if NAME == "paper" and (changed := catalogue.changed_keys(CONFIG)):
-        logger.warning(messages.overwriting(changed))
+    try:
+        LOCKS.append(guard.lock(RESULTS))
+    except RuntimeError as error:
+        raise WorkflowError(str(error)) from None
+    if NAME == "custom" and not CONFIG.run:
+        logger.warning(messages.redirected(catalogue.changed_keys(CONFIG), REPORTS))
+    runner.write(LAST_RUN, json.dumps(config))
     if NAME != "paper":
         runner.write(REPORTS / ".gitignore", "*\n")
+        runner.write(REPORTS / "config.json", json.dumps(config))
     if not (workflow.output_settings.verbose or workflow.output_settings.printshellcmds):
         messages.show_progress(logger)
     THIS_RUN.update(provenance.describe(CONFIG.model_dump(mode="json"), PROJECT))
     provenance.save(THIS_RUN, "started", record())
-    # Under its default limit of 100 jobs a second, Snakemake 9.27 starts one more polling timer
-    # for every finished job, until they take most of a core. No flag lifts the limit.
-    limit = workflow.scheduling_settings.max_jobs_per_timespan
-    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
-        workflow.scheduler.job_rate_limiter = None
     if sys.platform == "linux" and not (USES_CONDA or workflow.non_local_exec):
         SERVERS.append(warm.Server(PYTHON_PATH))
 

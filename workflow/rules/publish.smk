@@ -1,118 +1,88 @@
-# What reaches reports/: the tables, the figures drawn from them, and the paper.
+# What reaches reports/: the tables, the figures drawn from them, and the paper. Also the notebooks.
 
-DRAWING = PROJECT / "src/sfqi/replication/figures"
-DRAWN = [name for name in TABLE_RULES if (DRAWING / f"{name}.py").exists()]
+DRAWN = catalogue.figures(CONFIG, STEPS)
 FIGURES = [name for name in DRAWN if name in TABLES]
-
-
-rule publish_table:
-    input:
-        "<results>/tables/{name}.csv",
-    output:
-        report(r"<reports>/tables/{name,\w+}.csv", category="Tables", labels={"table": "{name}"}),
-    log:
-        "<logs>/publish/{name}.log",
-    conda:
-        ENV
-    shell:
-        "(cp {input:q} {log:q}.csv && mv {log:q}.csv {output:q}) 2> {log:q}"
-
-
-for name in DRAWN:
-
-    rule:
-        name:
-            f"draw_{name}"
-        input:
-            f"<reports>/tables/{name}.csv",
-            DRAWING / "matplotlibrc",
-        output:
-            [with_caption(path, name) for path in figure_files(name)],
-        log:
-            f"<logs>/figures/{name}.log",
-        conda:
-            ENV
-        params:
-            call=lambda _, name=name: call(
-                f"draw_{name}",
-                "sfqi.replication.figures.render:render",
-                draw=f"sfqi.replication.figures.{name}:draw",
-                formats=FORMATS,
-            ),
-        shell:
-            RUN
-
-
-for name in TABLE_RULES:
-    if not workflow.is_rule(name):
-
-        rule:
-            name:
-                name
-            input:
-                published(plan.tables(name)),
-                figure_files(name) if name in DRAWN else [],
-
-
+NOTEBOOKS = sorted((PROJECT / "workflow/notebooks").glob("*.ipynb"))
 PAPER = "sfqi.replication.paper.build"
 PAPER_INPUTS = [
     *sorted(TEMPLATES.rglob("*.md")),
     *expand("<reports>/tables/{name}.csv", name=TABLES),
     *sorted(PROJECT.glob("reports/outside/*.csv")),
     *sorted(PROJECT.glob("reports/policies/*.csv")),
-    "<results>/audit.passed",
+    "audit.passed",
+]
+
+DRAWINGS = [
+    plan.gather(
+        f"draw_{name}",
+        "sfqi.replication.figures.render:render",
+        [f"<reports>/tables/{name}.csv", PROJECT / "src/sfqi/replication/figures/matplotlibrc"],
+        figure_files(name),
+        formats=FORMATS,
+        **arguments,
+    )
+    for name, arguments in DRAWN.items()
+]
+PAGES = plan.Rule(
+    "execute_notebook",
+    "sfqi.replication.notebooks:execute",
+    "notebooks/{name}.html",
+    [{"name": path.stem, "inputs": [path], "imports": imported(path)} for path in NOTEBOOKS],
+    labels=["name", "imports"],
+)
+PUBLISHING = [
+    *DRAWINGS,
+    PAGES,
+    plan.gather(
+        "paper_source",
+        f"{PAPER}:write_source",
+        [TEMPLATES / "replication.tex", *PAPER_INPUTS],
+        "replication.tex",
+        config=config,
+    ),
+    plan.gather(
+        "page",
+        f"{PAPER}:write_page",
+        [TEMPLATES / "replication.html", *PAPER_INPUTS, *pictures(FIGURES, "png")],
+        "<reports>/replication.html",
+        config=config,
+    ),
+    plan.gather(
+        "paper",
+        f"{PAPER}:typeset",
+        ["replication.tex", *pictures(FIGURES, "pdf")],
+        "<reports>/replication.pdf",
+    ),
 ]
 
 
-rule paper_source:
+rule publish_table:
     input:
-        TEMPLATES / "replication.tex",
-        PAPER_INPUTS,
+        "<results>/tables/{name}",
     output:
-        "<results>/replication.tex",
+        report("<reports>/tables/{name}", category="Tables", labels={"table": "{name}"}),
     log:
-        "<logs>/paper_source.log",
+        "<logs>/publish/{name}.log",
+    wildcard_constraints:
+        name=r"\w+\.(csv|tex)",
     conda:
         ENV
-    params:
-        call=lambda _: call("paper_source", f"{PAPER}:write_source", config=config),
     shell:
-        RUN
+        "(cp {input:q} {log:q}.copy && mv {log:q}.copy {output:q}) 2> {log:q}"
 
 
-rule page:
+for name in sorted(TABLE_RULES.keys() - {step.name for step in STEPS}):
+
+    rule:
+        name:
+            name
+        input:
+            built_with(name),
+
+
+rule notebooks:
     input:
-        TEMPLATES / "replication.html",
-        PAPER_INPUTS,
-        expand("<reports>/figures/{name}.png", name=FIGURES),
-        sorted(PROJECT.glob("reports/policies/*.png")),
-    output:
-        "<reports>/replication.html",
-    log:
-        "<logs>/page.log",
-    conda:
-        ENV
-    params:
-        call=lambda _: call("page", f"{PAPER}:write_page", config=config),
-    shell:
-        RUN
-
-
-rule paper:
-    input:
-        rules.paper_source.output,
-        expand("<reports>/figures/{name}.pdf", name=FIGURES),
-        sorted(PROJECT.glob("reports/policies/*.pdf")),
-    output:
-        report("<reports>/replication.pdf", category="Paper", labels={"file": "replication.pdf"}),
-    log:
-        "<logs>/paper.log",
-    conda:
-        ENV
-    params:
-        call=lambda _: call("paper", f"{PAPER}:typeset"),
-    shell:
-        RUN
+        located(PAGES.files()),
 
 
 rule verify:
@@ -124,7 +94,8 @@ rule verify:
         ENV
     params:
         python=PYTHON,
-        committed=str(REPORTS / "tables"),
+        # A run that was only moved aside is still compared with the published tables.
+        committed=str(Path("reports" if NAME == "custom" else REPORTS, "tables")),
         absolute=CONFIG.verify.absolute,
         relative=CONFIG.verify.relative,
     shell:
@@ -133,10 +104,10 @@ rule verify:
 
 
 EVERYTHING = [
-    published(plan.tables(*TABLES)),
-    *map(figure_files, FIGURES),
-    NOTEBOOKS,
-    rules.paper_source.output,
-    rules.page.output,
-    rules.paper.output if HAS_TEX else [],
+    *(file for name in TABLES for file in built_with(name)),
+    *located([*PAGES.files(), "replication.tex", "<reports>/replication.html"]),
+    *["<reports>/replication.pdf"] * HAS_TEX,
 ]
+if REPORTING and NAME != "paper":
+    MADE = [*EVERYTHING, *(file for name in TABLE_RULES for file in built_with(name))]
+    EVERYTHING = [file for file in MADE if on_disk(file).exists()]

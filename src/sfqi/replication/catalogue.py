@@ -7,6 +7,7 @@ tests any, `CLAIMS`.
 import pkgutil
 from collections.abc import Iterator, Mapping
 from functools import cache, reduce
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -15,8 +16,10 @@ from pydantic import ValidationError, create_model
 from sfqi.replication import experiments
 from sfqi.replication.claims.judging import verdict_rules
 from sfqi.replication.plan import Rule, Target
-from sfqi.replication.settings import Config, Settings
+from sfqi.replication.settings import Config, Figures, Settings
 from sfqi.replication.verify import Verify
+
+FIGURES = "sfqi.replication.figures"
 
 
 @cache
@@ -29,7 +32,7 @@ def modules() -> list[ModuleType]:
 def sections() -> dict[str, type[Settings]]:
     declared = [value for module in modules() for value in vars(module).values()]
     found: dict[str, type[Settings]] = {}
-    for value in [*declared, Verify]:
+    for value in [*declared, Figures, Verify]:
         is_section = isinstance(value, type) and issubclass(value, Settings) and value.key
         if is_section and found.setdefault(value.key, value) is not value:
             raise ValueError(f"two experiments declare the section {value.key}")
@@ -73,13 +76,20 @@ def changed_keys(config: Config) -> list[str]:
 
     def differing(ours: Any, theirs: Any, path: list[str]) -> Iterator[str]:
         if isinstance(ours, dict) and isinstance(theirs, dict):
-            for key in ours:
-                yield from differing(ours[key], theirs.get(key), [*path, key])
+            for key in ours | theirs:
+                yield from differing(ours.get(key), theirs.get(key), [*path, key])
         elif ours != theirs:
             yield ".".join(path)
 
-    ours = config.model_dump(exclude={"run", "verify", "outside_data"})
-    return list(differing(ours, load({"scale": config.scale}).model_dump(), []))
+    both = config, load({"scale": config.scale})
+    ours, theirs = (each.model_dump(exclude={"run", "verify", "outside_data"}) for each in both)
+    return list(differing(ours, theirs, []))
+
+
+def run_name(config: Config) -> str:
+    """Only the published settings are called "paper", and so reach the committed reports."""
+    is_changed = config.scale == "paper" and changed_keys(config)
+    return config.run or ("custom" if is_changed else config.scale)
 
 
 def plan(config: Config) -> list[Rule | Target]:
@@ -88,3 +98,16 @@ def plan(config: Config) -> list[Rule | Target]:
         *(step for module in modules() for step in module.rules(config)),
         *verdict_rules(claims),
     ]
+
+
+def figures(config: Config, steps: list[Rule | Target]) -> dict[str, dict[str, Any]]:
+    """The arguments of `render` for each table that is drawn: by its own module, or as curves."""
+    found: dict[str, dict[str, Any]] = {}
+    for step in (step for step in steps if isinstance(step, Rule)):
+        names = [Path(file).stem for file in step.files() if file.startswith("tables/")]
+        if step.plot is not None:
+            found[names[0]] = {"draw": f"{FIGURES}.curves:draw", "options": step.plot}
+        for name in names:
+            if Path(__file__).with_name("figures").joinpath(f"{name}.py").exists():
+                found[name] = {"draw": f"{FIGURES}.{name}:draw"}
+    return {name: each | {"width": config[Figures].width} for name, each in found.items()}

@@ -19,7 +19,7 @@ def tables(*names: str) -> list[str]:
     return [f"tables/{name}.csv" for name in names]
 
 
-@dataclass
+@dataclass(eq=False)
 class Rule:
     """Jobs that each call `function` and write what it returns, a tuple for several outputs.
 
@@ -30,13 +30,15 @@ class Rule:
     """
 
     name: str
-    function: Callable[..., Any]
+    function: Callable[..., Any] | str
     outputs: str | Sequence[str]
     jobs: Sequence[Mapping[str, Any]] = ({},)
     shared: Mapping[str, Any] = field(default_factory=dict)
     labels: Sequence[str] = ()
     on_request: bool = False
     """Whether its tables are left out of the default run."""
+    plot: Mapping[str, Any] | None = None
+    """The arguments with which `figures/curves.py` draws its first table."""
 
     @property
     def patterns(self) -> list[str]:
@@ -75,8 +77,8 @@ class Rule:
 
 def gather(
     name: str,
-    function: Callable[..., Any],
-    inputs: Sequence[str],
+    function: Callable[..., Any] | str,
+    inputs: Sequence[Any],
     outputs: str | Sequence[str],
     **arguments: Any,
 ) -> Rule:

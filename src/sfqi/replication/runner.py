@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import hashlib
 import io
 import json
 import os
@@ -55,18 +56,31 @@ def usage() -> dict[str, float]:
     }
 
 
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def last_record(log: Path) -> dict[str, Any]:
+    """The rule, call and usage with which a job's log ends. A job that failed has none."""
+    text = log.read_text("utf-8", "replace") if log.exists() else ""
+    last = text.rstrip().rpartition("\n")[2]
+    return json.loads(last[len(USAGE) :]) if last.startswith(USAGE) and last[-1] == "}" else {}
+
+
 def main(words: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("call", type=json.loads, help="the rule, function and settings, as JSON")
+    parser.add_argument("call", help="the rule, function and settings, as JSON")
     parser.add_argument("--inputs", type=Path, nargs="*")
     parser.add_argument("--outputs", type=Path, nargs="+", required=True)
     arguments = parser.parse_args(words)
-    call, inputs = arguments.call, {"inputs": arguments.inputs} if arguments.inputs else {}
+    call = json.loads(arguments.call)
+    inputs = {"inputs": arguments.inputs} if arguments.inputs else {}
     result = job_function(call["function"])(**inputs, **call["settings"])
     values = result if isinstance(result, tuple) else (result,)
     for path, value in zip(arguments.outputs, values, strict=True):
         write(path, value)
-    print(f"\n{USAGE}{json.dumps({'rule': call['rule'], **usage()})}", file=sys.stderr)
+    record = {"rule": call["rule"], "call": digest(arguments.call), **usage()}
+    print(f"\n{USAGE}{json.dumps(record)}", file=sys.stderr)
 
 
 if __name__ == "__main__":

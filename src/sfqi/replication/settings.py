@@ -8,6 +8,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from sfqi.learners.registry import resolve
 from sfqi.regression.penalties import PENALTIES
 
+# In inches: the text of the paper, and that of a plain two-column article.
+TEXT_WIDTH = 6.48
 Item = TypeVar("Item")
 Section = TypeVar("Section", bound="Settings")
 
@@ -95,8 +97,17 @@ class Iteration(Settings):
         return self.pick("max_iterations", "tol", "solver_tol") | {"stop_on": "change"}
 
 
+class Figures(Settings):
+    """The look of every figure."""
+
+    key = "figures"
+
+    width: Annotated[float, Field(ge=2, le=20)] = TEXT_WIDTH
+    """In inches. A column of LaTeX's two-column article takes 3.17."""
+
+
 def _free_folder(name: str) -> str:
-    if name in ("paper", "tables", "figures", "outside", "policies"):
+    if name.lower() in ("paper", "tables", "figures", "outside", "policies"):
         raise ValueError("the committed reports use that name")
     return name
 
@@ -110,7 +121,8 @@ class Config(Settings):
     scale: Literal["paper", "quick", "extended"] = "paper"
     """The full replication, a small grid that supports no conclusion, or a cluster's."""
     run: Annotated[str, Field(pattern=r"^\w[\w-]*$"), AfterValidator(_free_folder)] | None = None
-    """Write to `results/RUN/` and `reports/RUN/`, which git ignores."""
+    """Write to `results/RUN/` and `reports/RUN/`, which git ignores. Without it, a run of the
+    paper scale with any changed setting is named `custom`."""
     seeds: Count | None = None
     """If set, the seeds of Figures 6.1 and 6.4. No other experiment then uses more."""
     first_seed: Annotated[int, Field(ge=0)] = 0

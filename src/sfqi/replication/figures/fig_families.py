@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from sfqi.learners.learner import BLACK, BLUE, GREEN, GREY, ORANGE
 from sfqi.replication.figures.fig_6_2 import plain_ticks
-from sfqi.replication.figures.style import WIDTH, curve, legend
+from sfqi.replication.figures.style import curve, legend, width
 
 STYLES: dict[str, dict[str, Any]] = {
     "default": {"label": "sfqi fit", "color": BLUE, "marker": "o", "zorder": 3},
@@ -24,7 +24,7 @@ def draw(table: pd.DataFrame) -> Figure:
     swept = table[table["log"].isin(table.loc[table["share"] != 1, "log"])]
     usual = table[(table["share"] == 1) & (table["n_tasks"] == table["n_tasks"].iloc[0])]
     heights = [0.8 + 0.26 * usual["log"].nunique(), 3.3][: 1 + (len(swept) > 0)]
-    figure = Figure(figsize=(WIDTH, sum(heights) + 0.3))
+    figure = Figure(figsize=(width(), sum(heights) + 0.3))
     parts = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
     _each_log(top := parts[0].subplots(), usual)
     if len(swept):

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
@@ -16,7 +17,6 @@ from sfqi.learners.registry import learners
 from sfqi.regression.arrays import Array
 from sfqi.regression.penalties import PENALTIES
 
-WIDTH = 6.5
 PALETTE = (ORANGE, BLACK, SKY, PURPLE, GREY, GREEN, VERMILION, BLUE)
 
 
@@ -45,9 +45,14 @@ def distinct_styles(methods: Iterable[str]) -> dict[str, dict[str, Any]]:
     return styles
 
 
+def width() -> float:
+    """In inches, as `render` set it."""
+    return rcParams["figure.figsize"][0]
+
+
 def panels(rows: int, columns: int, height: float = 2.3, **options: Any) -> tuple[Figure, Array]:
     """A figure as wide as the text, `height` inches high in all, and its axes as a flat array."""
-    figure = Figure(figsize=(WIDTH, height))
+    figure = Figure(figsize=(width(), height))
     return figure, np.ravel(figure.subplots(rows, columns, squeeze=False, **options))
 
 
@@ -65,10 +70,14 @@ def random_policy(axes: Axes, regret: float = 1) -> None:
 
 
 def legend(figure: Figure, all_axes: Sequence[Axes] | Array, columns: int = 4) -> None:
-    """One legend above all panels, with each label once."""
+    """One legend above all panels, with each label once, in as many of the columns as fit."""
     entries: dict[str, Any] = {}
     for axes in all_axes:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
     place: Any = "outside upper center"
-    figure.legend(entries.values(), entries.keys(), loc=place, ncols=columns)
+    for count in range(columns, 0, -1):
+        box = figure.legend(entries.values(), entries.keys(), loc=place, ncols=count)
+        if count == 1 or box.get_window_extent().width <= figure.bbox.width:
+            break
+        box.remove()
