@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from sfqi import fitted_q_iteration
-from sfqi.domains.chain_walk import ChainFeatures, ChainJudge, ChainWalk, noise_distribution
+from sfqi.domains.chain_walk import ChainFeatures, ChainJudge, ChainWalk
+from sfqi.domains.chain_walk.judge import noise_distribution
 
 
 def test_a_batch_starts_outside_the_goal_with_one_reward_for_each_action():

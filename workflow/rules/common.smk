@@ -148,6 +148,7 @@ def step_call(step, values):
 
 
 def step_marker(step, values):
+    lift_rate_limit()
     files = [step_log(step), *located(step.patterns)]
     log, *outputs = (on_disk(file.format(**dict(zip(step.fields, values)))) for file in files)
     if guard.is_current(log, step_call(step, values)):

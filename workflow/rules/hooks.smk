@@ -2,12 +2,16 @@
 
 THIS_RUN, SERVERS, LOCKS = {}, [], []
 
-# Under its default limit of 100 jobs a second, Snakemake 9.27 starts one more polling timer for
-# every finished job, until they take most of a core. This setting lifts the limit; no flag does.
-SCHEDULING = workflow.scheduling_settings
-if LIMIT := SCHEDULING.max_jobs_per_timespan:
-    if (LIMIT.max_jobs, LIMIT.timespan) == (100, 1):
-        SCHEDULING.max_jobs_per_timespan = None
+
+def lift_rate_limit():
+    """Under its default of 100 jobs a second, Snakemake 9.27 adds a polling timer for every job
+    that ends, until they take most of a core. Its `SchedulingSettings` can lift the limit, but no
+    flag can, and a Snakefile first sees those settings while its input functions run.
+    """
+    settings = workflow.scheduling_settings
+    limit = settings and settings.max_jobs_per_timespan
+    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+        settings.max_jobs_per_timespan = None
 
 
 def start_run():

@@ -8,13 +8,21 @@ every feature has mean square 1. There are two actions.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated, ClassVar
 
 import numpy as np
+from pydantic import Field
+from pydantic.dataclasses import dataclass as checked_dataclass
 from scipy.special import betainc
 
+from sfqi.domains.domain import CHECKED, Count, Optimum, Problem
 from sfqi.regression.arrays import Array
 from sfqi.rl.linear_q import LinearQ
+from sfqi.rl.q_function import QFunction
 from sfqi.rl.tabular import FiniteMDP, q_iteration
+from sfqi.rl.transitions import Transitions
+
+NOISE_DRAWS = 500  # visits to each state, over which a policy's actions are averaged
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +40,7 @@ class SparseMDP:
         cls, n_features: int, n_tasks: int, sparsity: int, discount: float, seed: int, rotated: bool
     ) -> "SparseMDP":
         """Task t is the same for every `n_features` and `n_tasks`."""
-        if n_features < sparsity + 3:
-            raise ValueError(f"n_features must be at least sparsity + 3, not {n_features}")
+        _check_sizes(n_features, sparsity)
         streams = [np.random.default_rng([seed, 0, task]) for task in range(n_tasks)]
         shape = (sparsity, 2)
         latent = [
@@ -127,3 +134,50 @@ def _policy_q(mdp: FiniteMDP, chances: Array) -> Array:
     rewards = (chances * mdp.rewards).sum(axis=1, keepdims=True)
     only_action = np.zeros(len(chances), dtype=int)
     return mdp.backup(FiniteMDP(moves, rewards, mdp.discount).policy_values(only_action))
+
+
+@checked_dataclass(frozen=True, config=CHECKED)
+class SparseDomain:
+    """A `SparseMDP` as a `Domain`. Each row starts in a random state and takes a random action."""
+
+    relative: ClassVar[bool] = True
+
+    n_features: Count = 50
+    sparsity: Count = 4
+    rotated: bool = False
+    discount: Annotated[float, Field(ge=0, lt=1)] = 0.9
+
+    def __post_init__(self) -> None:
+        _check_sizes(self.n_features, self.sparsity)
+
+    def draw(self, n_tasks: int, n_rows: int, seed: int) -> Problem:
+        sizes = self.n_features, n_tasks, self.sparsity
+        mdp, tasks = SparseMDP.draw(*sizes, self.discount, seed, self.rotated), []
+        for task in range(n_tasks):
+            rng = np.random.default_rng([seed, 2, task])
+            states, actions = rng.integers(self.sparsity, size=n_rows), rng.integers(2, size=n_rows)
+            both = np.array([mdp.step(task, states, action, rng) for action in (0, 1)])
+            rewards, arrivals = both[actions, :, np.arange(n_rows)].T
+            now, then = mdp.features(states, rng), mdp.features(arrivals.astype(int), rng)
+            tasks.append(Transitions(now, actions, rewards, then))
+        states = np.arange(self.sparsity)
+        visits = mdp.features(states.repeat(NOISE_DRAWS), np.random.default_rng([seed, 3]))
+
+        def loss(second: Array) -> float:
+            """V* − V^π over tasks and states, if π takes action 1 with these chances."""
+            chances = np.stack([1 - second, second], axis=2)
+            q = np.array([_policy_q(*pair) for pair in zip(mdp.latent, chances, strict=True)])
+            return float(np.mean(mdp.optimal_q.max(axis=2) - (chances * q).sum(axis=2)))
+
+        def regret(q: QFunction) -> float:
+            acts = np.array([q.act(task, visits) for task in range(n_tasks)])
+            second = acts.reshape(n_tasks, -1, NOISE_DRAWS).mean(axis=2)
+            return loss(second) / loss(np.full(second.shape, 0.5))
+
+        best = Optimum(states, visits, mdp.optimal_q)
+        return Problem(tasks, self.discount, regret, optimum=lambda: best, simulator=mdp)
+
+
+def _check_sizes(n_features: int, sparsity: int) -> None:
+    if n_features < sparsity + 3:
+        raise ValueError(f"n_features must be at least sparsity + 3, not {n_features}")

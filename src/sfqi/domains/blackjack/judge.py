@@ -57,6 +57,12 @@ class BlackjackJudge:
         return self.table_edge(optimal_q(rules, self.game.n_actions) for rules in self.game.tasks)
 
     @cached_property
+    def reference_edges(self) -> tuple[float, float]:
+        """The mean edges against that strategy, and against random play."""
+        random = self._score(hands.decisions["random_action"].astype(int) for hands in self.hands)
+        return self.optimal_edge().mean, random.mean
+
+    @cached_property
     def _cells(self) -> list[np.ndarray]:
         """Each decision's state, counted on from 280 where doubling is allowed."""
         return [h.decisions["state"] + N_STATES * h.decisions["first"] for h in self.hands]

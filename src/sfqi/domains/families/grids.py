@@ -1,4 +1,4 @@
-"""Two slippery grids: one whose state is a bare code, and one with forbidden moves."""
+"""Slippery grids: one whose state is a bare code, one with forbidden moves, and one with goals."""
 
 import numpy as np
 
@@ -44,4 +44,26 @@ class CliffWalk(FiniteFamily):
     def tables(self, level: float) -> Tables:
         transitions = grid_moves((4, 8), MOVES, 0.76 + 0.05 * level)
         rewards = np.where(self.cells == "C", -40.0, -1.0)
+        return Tables(transitions, np.broadcast_to(rewards, transitions.shape))
+
+
+class Gridworld(FiniteFamily):
+    """A square grid whose goal moves along the top row with the level. Arriving there pays 1.
+
+    Nine moves in ten succeed, nothing ends an episode, and the state is one-hot.
+    """
+
+    actions, time_limit = ("left", "down", "right", "up"), 20
+
+    def __init__(self, size: int, discount: float) -> None:
+        self.size, self.discount = size, discount
+        self.variables = [f"cell_{cell}" for cell in range(size**2)]
+        self.starts, self.ends = np.full(size**2, size**-2.0), np.zeros(size**2, dtype=bool)
+
+    def observe(self, states: Array) -> Array:
+        return np.eye(self.size**2)[states]
+
+    def tables(self, level: float) -> Tables:
+        transitions = grid_moves((self.size, self.size), MOVES, 0.9)
+        rewards = self.observe(np.array(round(level / 4 * (self.size - 1))))
         return Tables(transitions, np.broadcast_to(rewards, transitions.shape))

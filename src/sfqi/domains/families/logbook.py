@@ -103,5 +103,3 @@ def _kinds() -> dict[str, LogKind]:
 
 
 LOGS = _kinds()
-# Those that the peers were measured on before our default existed.
-FIRST_EIGHT = list(LOGS)[:8]

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
+from sfqi.domains.families.domain import features, greedy, transitions
 from sfqi.domains.families.family import Family, Policy, Situation
 from sfqi.regression.arrays import Array
 from sfqi.rl.q_function import masked
-from sfqi.rl.transitions import Transitions
 from sfqi.tuning.fitted_q import FittedQ
 
 ITERATIONS, TREES, LAST_TREES, LEAF = 50, 5, 30, 3
@@ -24,34 +24,6 @@ class Forest(ExtraTreesRegressor):
     def predict(self, features: Array) -> Array:
         rows = np.ascontiguousarray(features, dtype=np.float32)
         return np.mean([tree.tree_.predict(rows)[:, 0] for tree in self.estimators_], axis=0)
-
-
-def transitions(family: Family, log: pd.DataFrame) -> list[Transitions]:
-    """Each task's rows, with categories as codes."""
-
-    def matrix(rows: pd.DataFrame, prefix: str, steps: pd.Series) -> Array:
-        columns = {name: rows[prefix + name] for name in family.variables}
-        for name, labels in family.categories.items():
-            columns[name] = pd.Index(labels).get_indexer(columns[name])
-        return np.column_stack([*columns.values(), *[steps] * family.staged])
-
-    return [
-        Transitions(
-            matrix(rows, "", rows["step"]),
-            pd.Index(family.actions).get_indexer(rows["action"]),
-            rows["reward"],
-            matrix(rows, "next_", rows["step"] + 1),
-            rows["terminal"],
-            next_allowed=masks if (masks := rows.filter(like="next_allowed_")).shape[1] else None,
-        )
-        for _, rows in log.groupby("task")
-    ]
-
-
-def features(family: Family, now: Situation) -> Array:
-    """The same columns, for the states of a rollout."""
-    steps = np.full(len(now.tasks), now.step)
-    return np.column_stack([family.observe(now.states), *[steps] * family.staged])
 
 
 def with_task(features: Array, tasks: Any, n_tasks: int) -> Array:
@@ -90,12 +62,4 @@ def forest_fqi(family: Family, log: pd.DataFrame, seed: int, pooled: bool) -> Po
         )
         q = fitted.run(max_iterations=iterations, stop_on="change", start=q).q
 
-    def policy(now: Situation) -> Array:
-        inputs, allowed = features(family, now), family.allowed(now.states)
-        actions = np.zeros(len(inputs))
-        for task in np.unique(now.tasks):
-            rows = now.tasks == task
-            actions[rows] = q.act(task, inputs[rows], None if allowed is None else allowed[rows])
-        return family.surely(actions)
-
-    return policy
+    return greedy(family, q)
