@@ -121,7 +121,9 @@ def _locate(folders: Folders, module: str) -> tuple[str | None, list[str]]:
     if spec is None:
         return None, []
     if spec.has_location or not package:
-        return spec.origin if spec.has_location else None, list(spec.submodule_search_locations or [])
+        return spec.origin if spec.has_location else None, list(
+            spec.submodule_search_locations or []
+        )
     return None, [str(Path(place, last)) for place in places]
 
 

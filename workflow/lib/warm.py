@@ -5,10 +5,12 @@ That takes longer than most jobs, of which there are thousands. `submit.py` is t
 
 import contextlib
 import gc
-import json
+import inspect
 import os
 import pkgutil
+import re
 import select
+import signal
 import socket
 import subprocess
 import sys
@@ -44,31 +46,34 @@ class Server:
 
 
 def serve(listener: socket.socket) -> None:
+    jobs: set[int] = set()
     # Snakemake holds the other end of the standard input.
     while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
         with listener.accept()[0] as connection:
             # What fails here fails again in the job, which reports it.
             with contextlib.suppress(Exception):
                 words = connection.makefile("rb").read().decode().split("\0")
-                load(json.loads(words[0])["function"])
-            if os.fork() == 0:
+                for name in re.findall(r'"((?:sfqi|sklearn)\.[\w.]+:\w+)"', words[0]):
+                    load(name)
+            if (job := os.fork()) == 0:
                 run_job(connection, words)
-        with contextlib.suppress(ChildProcessError):
-            while os.waitpid(-1, os.WNOHANG)[0]:
-                pass
-    with contextlib.suppress(ChildProcessError):
-        while os.wait():
-            pass
+        jobs = {each for each in {*jobs, job} if not os.waitpid(each, os.WNOHANG)[0]}
+    # A job that outlived Snakemake could write into the results of the next run.
+    for job in jobs:
+        os.kill(job, signal.SIGKILL)
+        os.waitpid(job, 0)
 
 
 @cache
-def load(function: str) -> None:
+def load(name: str) -> None:
+    """A user's own modules are left to the job, as they may start threads, which a fork loses."""
     from sfqi.replication.runner import job_function
 
-    job_function(function)
-    if ".experiments." in function:
+    if inspect.isfunction(pkgutil.resolve_name(name)):
+        job_function(name)
+    if ".experiments." in name or ".running:" in name:
         load_solvers()
-    if ".figures." in function:
+    if ".figures." in name:
         load_matplotlib()
     # Otherwise a job's first collection would copy every page that holds an object.
     gc.freeze()

@@ -17,6 +17,7 @@ from sfqi.replication import experiments
 from sfqi.replication.claims.judging import verdict_rules
 from sfqi.replication.plan import Rule, Target
 from sfqi.replication.settings import Config, Figures, Settings
+from sfqi.replication.study.workflow import Tables, study_rules
 from sfqi.replication.verify import Verify
 
 FIGURES = "sfqi.replication.figures"
@@ -30,9 +31,9 @@ def modules() -> list[ModuleType]:
 
 @cache
 def sections() -> dict[str, type[Settings]]:
-    declared = [value for module in modules() for value in vars(module).values()]
+    values = [value for module in modules() for value in vars(module).values()]
     found: dict[str, type[Settings]] = {}
-    for value in [*declared, Figures, Verify]:
+    for value in [*values, Figures, Verify]:
         is_section = isinstance(value, type) and issubclass(value, Settings) and value.key
         if is_section and found.setdefault(value.key, value) is not value:
             raise ValueError(f"two experiments declare the section {value.key}")
@@ -92,10 +93,16 @@ def run_name(config: Config) -> str:
     return config.run or ("custom" if is_changed else config.scale)
 
 
+def declared(config: Config) -> list[Rule | Target | Tables]:
+    return [step for module in modules() for step in module.rules(config)]
+
+
 def plan(config: Config) -> list[Rule | Target]:
+    steps = declared(config)
     claims = [claim for module in modules() for claim in getattr(module, "CLAIMS", [])]
     return [
-        *(step for module in modules() for step in module.rules(config)),
+        *study_rules([step for step in steps if isinstance(step, Tables)]),
+        *(step for step in steps if not isinstance(step, Tables)),
         *verdict_rules(claims),
     ]
 

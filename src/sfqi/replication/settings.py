@@ -1,11 +1,11 @@
 """What an experiment declares its settings with. The schema and the reference come from these."""
 
+import re
 from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from sfqi.learners.registry import resolve
 from sfqi.regression.penalties import PENALTIES
 
 # In inches: the text of the paper, and that of a plain two-column article.
@@ -20,9 +20,17 @@ def _distinct(values: Sequence[Item]) -> Sequence[Item]:
     return values
 
 
-def _method(name: str) -> str:
-    resolve(name)
-    return name
+def typed(value: Any) -> Any:
+    """A value of no declared type. `--config` passes it as text, and YAML so reads 1e-3."""
+    if isinstance(value, list):
+        return list(map(typed, value))
+    if isinstance(value, dict):
+        return {key: typed(each) for key, each in value.items()}
+    if not isinstance(value, str):
+        return value
+    if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", value):
+        return int(value) if value.lstrip("+-").isdigit() else float(value)
+    return {"true": True, "false": False, "null": None}.get(value.lower(), value)
 
 
 def _penalty(name: str) -> str:
@@ -35,7 +43,7 @@ Several = Annotated[list[Item], Field(min_length=1), AfterValidator(_distinct)]
 Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
-Method = Annotated[str, AfterValidator(_method)]
+Bias = Literal["mean", "intercept", "none"]
 Penalty = Annotated[str, AfterValidator(_penalty)]
 
 
@@ -82,7 +90,7 @@ class LogGrid(Settings):
 class Iteration(Settings):
     """How fitted Q iteration runs."""
 
-    bias: Literal["mean", "intercept", "none"] = "mean"
+    bias: Bias = "mean"
     """The thesis's bias is the mean of the targets."""
     max_iterations: Count = 30
     """Iterations of FQI."""
@@ -92,9 +100,9 @@ class Iteration(Settings):
     """The relative duality gap of each regression."""
 
     @property
-    def stopping(self) -> dict[str, Any]:
-        """The arguments of `FittedQ.run`. The thesis stops on the change, not on the error."""
-        return self.pick("max_iterations", "tol", "solver_tol") | {"stop_on": "change"}
+    def fqi(self) -> dict[str, Any]:
+        """These settings alone, for a `Study`."""
+        return self.pick(*Iteration.model_fields)
 
 
 class Figures(Settings):

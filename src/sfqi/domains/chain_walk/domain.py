@@ -1,5 +1,6 @@
 """The chain walk as a `Domain`."""
 
+from collections.abc import Mapping
 from dataclasses import fields
 from functools import lru_cache, partial
 from typing import Annotated, Any, ClassVar
@@ -59,6 +60,10 @@ class ChainDomain:
     def draw(self, n_tasks: int, n_rows: int, seed: int) -> Problem:
         return self.problem(self.walk.sample(n_tasks, n_rows, seed), seed)
 
+    def restore(self, batch: Mapping[str, Array], seed: int) -> Problem:
+        """From the arrays of `draw_batch`."""
+        return self.problem(ChainSample(**batch), seed)
+
     def problem(self, sample: ChainSample, seed: int, starts: ChainSample | None = None) -> Problem:
         """A batch that is already drawn. Regret counts from its states, or those of `starts`."""
         judge = ChainJudge(self.walk, starts or sample, self.features(seed))
@@ -78,7 +83,6 @@ def measures(judge: ChainJudge, sample: ChainSample, q: QFunction | Array) -> di
         "regret": regrets.mean() / judge.random_regrets.mean(),
         "absolute_regret": regrets.mean(),
         "random_regret": judge.random_regrets.mean(),
-        "n_features": judge.features.n_features,
         "rewarded": sample.rewards.sum(axis=1).mean(),
         **recovery(judge.features, q),
     }

@@ -70,7 +70,7 @@ class ChainJudge:
         return bands
 
     def _backups(self, right: Array | None) -> Iterator[tuple[Array, Array]]:
-        """Q[action, task, point] and the values, with one step left, then two, up to the horizon."""
+        """Q[action, task, point] and the values, with one step left, then two, and so on."""
         values = np.zeros((len(self.sample.goals), len(self.grid)))
         for _ in range(self.walk.horizon):
             ahead, q = self.walk.discount * values * self._survival, self._rewards.copy()

@@ -1,6 +1,6 @@
 """The chain walk's dynamics, and its batches."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
@@ -60,3 +60,8 @@ class ChainWalk:
             hit = np.flatnonzero(np.abs(ends - goal) <= GOAL_RADIUS)[0]
             states[action], actions[action], next_states[action] = starts[hit], action, ends[hit]
         return goal, states, actions, next_states
+
+
+def draw_batch(walk: ChainWalk, n_tasks: int, n_rows: int, seed: int) -> dict[str, Array]:
+    """Transitions only: the features, which can take 290 MB, are rebuilt from the seed."""
+    return asdict(walk.sample(n_tasks, n_rows, seed))

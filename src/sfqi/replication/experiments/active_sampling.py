@@ -1,30 +1,27 @@
 """Active sampling (§7.2): start states chosen to improve the design, against uniform ones."""
 
 from dataclasses import replace
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
-import pandas as pd
-from pydantic import Field
-
-from sfqi.domains.chain_walk import (
-    ChainFeatures,
-    ChainJudge,
-    ChainSample,
-    ChainWalk,
-    radial_features,
+from pydantic import (
+    Field,
 )
+from pydantic.dataclasses import dataclass
+
+from sfqi.domains.chain_walk import ChainDomain, ChainSample
+from sfqi.domains.chain_walk.features import radial_features
+from sfqi.domains.domain import CHECKED, Problem
 from sfqi.regression.arrays import Array
 from sfqi.replication.experiments.chain_walk import LogNoise, Walk
-from sfqi.replication.oracle import choose
-from sfqi.replication.plan import Rule, combinations, gather, tables
-from sfqi.replication.settings import Config, Count, LogGrid, Method, Settings, Several
-from sfqi.replication.statistics import mean_interval, read_all
-from sfqi.tuning.fitted_q import FittedQ
+from sfqi.replication.plan import tables
+from sfqi.replication.settings import Config, Count, LogGrid, Settings, Several
+from sfqi.replication.statistics import mean_interval
+from sfqi.replication.study.methods import Method
+from sfqi.replication.study.results import Results
+from sfqi.replication.study.workflow import Tables
 
-# The first rows of a chain-walk batch are its rewarded transitions, one for each action.
-REWARDED = 2
+REWARDED = ChainDomain.fewest_rows
 # Added to XᵀX, which is singular while there are fewer rows than features.
 PRIOR_PRECISION = 0.1
 
@@ -52,17 +49,17 @@ class Active(Settings):
     """The oracle picks λ among these."""
 
 
-def rules(config: Config) -> list[Rule]:
-    setup, walk = config[Active], config[Walk]
-    fits = Rule(
-        "active_sampling_fit",
-        scores,
-        "active_sampling/seed{seed}.csv",
-        combinations(seed=config.seed_range(setup.max_seeds)),
-        {"walk": walk.domain, "setup": setup, "bias": walk.bias, **walk.stopping},
+def rules(config: Config) -> list[Tables]:
+    setup = config[Active]
+    study = config[Walk].study(
+        [setup.method],
+        {"n_rows": setup.n_rows, "sampling": ["active", "uniform"]},
+        config.seed_range(setup.max_seeds),
+        lams=setup.lams.values,
+        domain=f"{__name__}:ChosenRows",
+        settings=setup.pick("n_tasks", "log_noise", "candidates"),
     )
-    summary = gather("active_sampling_table", summarise, fits.files(), tables("active_sampling"))
-    return [fits, summary]
+    return [Tables([study], summarise, tables("active_sampling"))]
 
 
 def design(states: Array, actions: Array) -> Array:
@@ -90,44 +87,41 @@ def take(pool: ChainSample, rows: Array) -> ChainSample:
     return replace(pool, **{n: np.take_along_axis(v, rows, axis=1) for n, v in columns.items()})
 
 
-def scores(
-    walk: ChainWalk, setup: Active, seed: int, bias: str, **stopping: Any
-) -> list[dict[str, Any]]:
-    """The choice sees start states and actions, never outcomes. Both batches have one judge."""
-    features, table = ChainFeatures(setup.log_noise, seed), []
-    for n_rows in setup.n_rows:
-        pool = walk.sample(setup.n_tasks, setup.candidates * n_rows, seed)
-        judge = ChainJudge(walk, pool, features)
-        designs = map(design, pool.states, pool.actions)
-        choices = {
-            "uniform": np.tile(np.arange(n_rows), (setup.n_tasks, 1)),
-            "active": np.array([d_optimal_rows(candidates, n_rows) for candidates in designs]),
-        }
-        for sampling, rows in choices.items():
-            batch = take(pool, rows)
-            tasks = features.transitions(batch)
-            fitted = FittedQ(tasks, setup.method, discount=walk.discount, bias=bias)
-            table += [
-                {"n_rows": n_rows, "sampling": sampling, "seed": seed, "lam": lam}
-                | {"regret": judge.relative_regret(fitted.run(lam, **stopping).q)}
-                | {"rewarded": batch.rewards.sum(axis=1).mean()}
-                for lam in setup.lams.values
-            ]
-    return table
+@dataclass(frozen=True, config=CHECKED)
+class ChosenRows(ChainDomain):
+    """The choice sees start states and actions, never outcomes. Regret counts from the pool's."""
+
+    sampling: Literal["active", "uniform"] = "active"
+    candidates: Count = 10
+
+    def draw(self, n_tasks: int, n_rows: int, seed: int) -> Problem:
+        pool = self.walk.sample(n_tasks, self.candidates * n_rows, seed)
+        rows = [
+            d_optimal_rows(each, n_rows) if self.sampling == "active" else range(n_rows)
+            for each in map(design, pool.states, pool.actions)
+        ]
+        return self.problem(take(pool, np.array(rows)), seed, starts=pool)
 
 
-def summarise(inputs: list[Path]) -> list[dict[str, Any]]:
+def summarise(results: Results) -> list[dict[str, Any]]:
     """Relative regrets at each kind's oracle λ, and the paired gain of active sampling."""
     table = []
-    for n_rows, runs in read_all(inputs).groupby("n_rows"):
-        row: dict[str, Any] = {"n_rows": n_rows, "seeds": runs["seed"].nunique()}
-        regrets: dict[Any, pd.Series] = {}
-        for sampling, own in runs.groupby("sampling"):
-            best = choose(own, "regret", "lam")[0].set_index("seed")
-            regrets[sampling] = best["regret"]
-            row |= {
-                f"{sampling}_{name}": best[name].mean() for name in ("regret", "lam", "rewarded")
+    for n_rows, seeds in results.seeds().groupby("n_rows"):
+        both = seeds.pivot(index="seed", columns="sampling", values=["regret", "lam", "rewarded"])
+        means = {
+            f"{kind}_{name}": both[name, kind].mean()
+            for kind in ("active", "uniform")
+            for name in ("regret", "lam", "rewarded")
+        }
+        gain, low, high = mean_interval(both["regret", "uniform"] - both["regret", "active"])
+        table.append(
+            {
+                "n_rows": n_rows,
+                "seeds": len(both),
+                **means,
+                "gain": gain,
+                "ci_low": low,
+                "ci_high": high,
             }
-        gain, low, high = mean_interval(regrets["uniform"] - regrets["active"])
-        table.append(row | {"gain": gain, "ci_low": low, "ci_high": high})
+        )
     return table

@@ -1,40 +1,22 @@
 """The method `auto`, which chooses from the logs, against the best single method in hindsight."""
 
-import time
-from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
-from pydantic import (
-    field_validator,
-)
+from pydantic import field_validator
 
-from sfqi.domains.blackjack.judge import BlackjackJudge
-from sfqi.domains.chain_walk import ChainFeatures, ChainWalk
-from sfqi.learners.learner import title
-from sfqi.learners.registry import resolve
-from sfqi.replication.experiments.beyond import Rows, Score, chain_problem
-from sfqi.replication.experiments.blackjack import Casino, make_game
+from sfqi.replication.experiments.beyond import FROM_LOGS
+from sfqi.replication.experiments.blackjack import Casino
 from sfqi.replication.experiments.chain_walk import RotatedLogNoise, Walk
-from sfqi.replication.plan import Rule, gather, tables
-from sfqi.replication.settings import (
-    Config,
-    Count,
-    Method,
-    Positive,
-    Settings,
-    Several,
-)
-from sfqi.replication.statistics import ratio, read_all
-from sfqi.rl.transitions import Transitions
-from sfqi.tuning.learn import learn
+from sfqi.replication.plan import tables
+from sfqi.replication.settings import Config, Count, Settings, Several
+from sfqi.replication.statistics import ratio
+from sfqi.replication.study.methods import Methods
+from sfqi.replication.study.results import Results
+from sfqi.replication.study.study import Study
+from sfqi.replication.study.workflow import Tables
 
 ProblemName = Literal["plain", "rotated", "blackjack"]
-
-
-class Single(Settings):
-    method: Method
-    shared_mean: Positive | None = None
 
 
 class Auto(Settings):
@@ -46,7 +28,7 @@ class Auto(Settings):
         "n_tasks": 3,
         "log_noise": {"plain": 2},
         "max_seeds": {"plain": 1},
-        "singles": [{"method": "gl"}, {"method": "pooled"}],
+        "singles": ["gl", "pooled"],
     }
     extended = {"max_seeds": {"plain": 50, "rotated": 50, "blackjack": 20}}
 
@@ -60,13 +42,10 @@ class Auto(Settings):
     """Episodes a task in blackjack."""
     max_seeds: dict[ProblemName, Count] = {"plain": 3, "rotated": 3, "blackjack": 2}
     """Seeds of each problem."""
-    singles: Several[Single] = [
-        *(
-            Single(method=name)
-            for name in ("ridge", "lasso", "gl", "fl", "gl_fl", "gl_then_fl", "pooled")
-        ),
-        Single(method="ridge", shared_mean=0.1),
-        Single(method="fl", shared_mean=1.0),
+    singles: Methods = [
+        *("ridge", "lasso", "gl", "fl", "gl_fl", "gl_then_fl", "pooled"),
+        {"method": "ridge", "shared_mean": 0.1},
+        {"method": "fl", "shared_mean": 1.0},
     ]
     """The methods that it is compared with."""
 
@@ -78,94 +57,32 @@ class Auto(Settings):
         return problems
 
 
-def rules(config: Config) -> list[Rule]:
-    setup, walk, casino = config[Auto], config[Walk], config[Casino]
-    singles = [single.model_dump() for single in setup.singles]
-    cells = [
-        {"problem": problem, "seed": seed, "singles": singles}
-        for problem in setup.problems
-        for seed in config.seed_range(setup.max_seeds[problem])
-    ]
-    on_chain = Rule(
-        "auto_chain_fit",
-        auto_on_chain,
-        "auto/{problem}_seed{seed}.csv",
-        [
-            cell | {"log_noise": k}
-            for problem, k in setup.log_noise.items()
-            for cell in cells
-            if cell["problem"] == problem
-        ],
-        {"chain": walk.domain, "n_rows": walk.n_rows, "n_tasks": setup.n_tasks},
-    )
-    on_blackjack = Rule(
-        "auto_blackjack_fit",
-        auto_on_blackjack,
-        on_chain.outputs,
-        [cell for cell in cells if cell["problem"] == "blackjack"],
-        {"game": casino.game("hit_stay"), "episodes": setup.episodes}
-        | casino.pick("evaluation_hands"),
-    )
-    scores = [on_chain.file(**cell) for cell in cells]
-    outputs = tables("auto", "auto_methods", "auto_times")
-    return [on_chain, on_blackjack, gather("auto_table", summarise, scores, outputs)]
+def rules(config: Config) -> list[Tables]:
+    setup = config[Auto]
+    methods = [{"method": "auto", "check_transfer": True}, *setup.singles]
 
-
-def auto_on_chain(
-    chain: ChainWalk, n_tasks: int, n_rows: int, log_noise: int, **shared: Any
-) -> Rows:
-    seed, rotated = shared["seed"], shared["problem"] == "rotated"
-    features = ChainFeatures(log_noise, seed, rotated)
-    tasks, score = chain_problem(chain, chain.sample(n_tasks, n_rows, seed), features)
-    return _auto_and_singles(tasks, score, discount=chain.discount, **shared)
-
-
-def auto_on_blackjack(
-    game: dict[str, Any], episodes: int, evaluation_hands: int, **shared: Any
-) -> Rows:
-    """The regret is the house edge, in %, above that of the infinite-deck optimal strategy."""
-    blackjack = make_game(**game)
-    judge = BlackjackJudge(blackjack, evaluation_hands, shared["seed"])
-    least = judge.optimal_edge().mean
-    return _auto_and_singles(
-        blackjack.sample(episodes, shared["seed"]),
-        lambda q: judge.house_edge(q).mean - least,
-        discount=1.0,
-        clip=blackjack.bounds,
-        **shared,
-    )
-
-
-def _auto_and_singles(
-    tasks: list[Transitions],
-    score: Score,
-    problem: str,
-    seed: int,
-    singles: list[dict[str, Any]],
-    **options: Any,
-) -> Rows:
-    rows = []
-    for entry in [{"method": "auto"}, *singles]:
-        started = time.process_time()
-        fit = learn(tasks, **entry, check_transfer=entry["method"] == "auto", **options)
-        rows.append(
-            {
-                "problem": problem,
-                "n_tasks": len(tasks),
-                "n_features": fit.q.n_features,
-                "seed": seed,
-                "method": "auto" if entry["method"] == "auto" else resolve(**entry).title,
-                "picked": title(fit.method, fit.settings["shared_mean"]),
-                "seconds": time.process_time() - started,
-                "regret": score(fit.q),
-            }
+    def study(problem: ProblemName) -> Study:
+        seeds = config.seed_range(setup.max_seeds[problem])
+        shared = FROM_LOGS | {"tags": {"problem": problem}}
+        if problem == "blackjack":
+            return config[Casino].study(
+                "hit_stay", methods, [setup.episodes], seeds, metric="excess_edge", **shared
+            )
+        settings = {"log_noise": setup.log_noise[problem], "rotated": problem == "rotated"}
+        return config[Walk].study(
+            methods, {"n_tasks": [setup.n_tasks]}, seeds, settings=settings, **shared
         )
-    return rows
+
+    studies = list(map(study, setup.problems))
+    return [Tables(studies, summarise, tables("auto", "auto_methods", "auto_times"))]
 
 
-def summarise(inputs: list[Path]) -> tuple[Rows, pd.DataFrame, pd.DataFrame]:
-    """Auto against the best single method; every method's regret; and auto's CPU time."""
-    scores, rows = read_all(inputs), []
+def summarise(results: Results) -> tuple[list[dict[str, Any]], pd.DataFrame, pd.DataFrame]:
+    """Auto against the best single method; every method's regret; and auto's CPU time.
+
+    In blackjack the regret is the house edge, in %, above the infinite-deck optimal strategy's.
+    """
+    scores, rows = results.runs.assign(regret=results.runs["loss"]), []
     for problem, runs in scores.groupby("problem", sort=False):
         regrets = runs.pivot(index="seed", columns="method", values="regret")
         best = regrets.drop(columns="auto").mean().idxmin()

@@ -1,17 +1,15 @@
 """The talk's blackjack: house edges, strategy charts, and claims 13 and 14."""
 
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from sfqi.domains.blackjack.exact import START, optimal_q
-from sfqi.domains.blackjack.game import Blackjack
-from sfqi.domains.blackjack.judge import BlackjackJudge, HouseEdge
+from sfqi.domains.blackjack.domain import Decks, Hands, Payoff, Reserve, optimum
+from sfqi.domains.blackjack.exact import START
 from sfqi.domains.blackjack.rules import (
-    N_STATES,
     SOFT,
     STATE_HAND,
     STATE_UP_CARD,
@@ -19,27 +17,43 @@ from sfqi.domains.blackjack.rules import (
     VARIANTS,
     task_rules,
 )
-from sfqi.learners.pooled import Pooled
+from sfqi.domains.domain import Problem
 from sfqi.learners.registry import resolve
 from sfqi.replication.claims.grids import at, grid, per_seed
 from sfqi.replication.claims.verdicts import Claim, Part, mean_test
-from sfqi.replication.oracle import tune
-from sfqi.replication.plan import Rule, gather, tables
-from sfqi.replication.settings import (
-    Config,
-    Count,
-    Iteration,
-    LogGrid,
-    Method,
-    Positive,
-    Several,
-)
-from sfqi.replication.statistics import read_all
-from sfqi.tuning.fitted_q import FittedQ
+from sfqi.replication.plan import tables
+from sfqi.replication.settings import Config, Count, Iteration, LogGrid, Positive, Several
+from sfqi.replication.study.methods import Methods
+from sfqi.replication.study.results import Results, laid_out
+from sfqi.replication.study.running import Fit, Procedure, Run
+from sfqi.replication.study.study import Study
+from sfqi.replication.study.workflow import Tables
 
 POINT = ["variant", "method", "episodes"]
-# No λ zeroes a ridge, so its shares are of this.
-LARGEST_RIDGE = 1000
+NAMES = {"n_rows": "episodes", "lam": "lam_share", "lam_on_edge": "on_edge"}
+PLOT = {
+    "x": "episodes",
+    "panels": ["variant"],
+    "rename": {"regret": "house_edge", "lam_on_edge": "on_edge"},
+    "ylabel": "House edge (%)",
+    "labels": {
+        "episodes": "Episodes per task",
+        "hit_stay": "Hit and stay",
+        "double": "With double",
+        "history": "With double, history features",
+    },
+    "styles": {
+        # GL-FQI and LASSO-FQI can coincide, so the one that is drawn first is made wider.
+        "gl": {"linewidth": 2.6, "markersize": 6.5},
+        "pooled": {"label": "Pooled (fits an intercept)"},
+        "optimal": {
+            "label": "Optimal for an infinite deck",
+            "color": "k",
+            "linestyle": ":",
+            "marker": "",
+        },
+    },
+}
 
 
 class Casino(Iteration):
@@ -55,15 +69,15 @@ class Casino(Iteration):
     }
     extended = {"episodes": [500, 1000, 2000, 5000, 20000], "max_seeds": 20}
 
-    decks: Several[Annotated[int, Field(ge=2, le=100)]] = [2, 4, 6, 8]
+    decks: Several[Decks] = [2, 4, 6, 8]
     """Each size of shoe has eight tasks, one for each dealer's rule."""
-    tie_payoff: Annotated[float, Field(ge=-1, le=1)] = 0
+    tie_payoff: Payoff = 0
     """-1 makes a tie lose the stake."""
-    reshuffle_at: Annotated[float, Field(ge=0.2, le=1)] = 0.25
+    reshuffle_at: Reserve = 0.25
     """The share of the shoe that is left when it is reshuffled."""
     share_edges: Annotated[list[Positive], Field(min_length=2, max_length=2)] = [0.85, 1.15]
     """With double, a feature marks a rank's share of the unseen cards below or above these."""
-    methods: Several[Method] = ["lasso", "gl", "fl", "ols", "pooled"]
+    methods: Methods = ["lasso", "gl", "fl", "ols", "pooled"]
     """Names of methods. `ols` has no penalty, and `pooled` ignores the task."""
     episodes: Several[Count] = [500, 1000, 2000, 5000]
     """Episodes a task."""
@@ -73,132 +87,63 @@ class Casino(Iteration):
     """The values of λ, as shares of the first iteration's λ_max."""
     history_shares: LogGrid = LogGrid(low=0.02, high=0.32, count=5)
     """The same for `history`, whose best values lie in a narrower range."""
-    evaluation_hands: Annotated[int, Field(ge=1000)] = 16000
+    evaluation_hands: Hands = 16000
     """Hands that score a policy, for each task and seed."""
     tol: Positive = 1e-3
     """FQI stops sooner once the targets move by less."""
 
-    def game(self, variant: str) -> dict[str, Any]:
-        """The arguments of `make_game`."""
-        return {"variant": variant} | self.pick(
-            "decks", "tie_payoff", "reshuffle_at", "share_edges"
-        )
+    def study(
+        self, variant: str, methods: list[Any], episodes: list[int], seeds: range, **others: Any
+    ) -> Study:
+        """A seed is one job, since dealing the hands that score its fits costs more than most."""
+        rules = self.pick("decks", "tie_payoff", "reshuffle_at", "share_edges", "evaluation_hands")
+        shared = {
+            "settings": rules | {"n_tasks": len(task_rules(decks=self.decks))},
+            "lams": (self.history_shares if variant == "history" else self.lam_shares).values,
+            "fqi": self.fqi,
+            "metric": "house_edge",
+            "relative_lams": True,
+            "together": True,
+        }
+        axes = {"variant": [variant], "n_rows": episodes}
+        return Study("blackjack", methods, axes, seeds, **shared | others)
+
+    def replicated(self, variant: str, config: Config) -> Study:
+        # The thesis's bias is a mean for each task, which a pooled fit must not see.
+        methods = [{"method": m, "bias": "intercept"} if m == "pooled" else m for m in self.methods]
+        methods.append({"method": f"{__name__}:optimal", "label": "optimal"})
+        return self.study(variant, methods, self.episodes, config.seed_range(self.max_seeds))
 
 
-def rules(config: Config) -> list[Rule]:
-    casino = config[Casino]
-    shares = dict.fromkeys(VARIANTS, casino.lam_shares) | {"history": casino.history_shares}
-    jobs = [
-        {"variant": variant, "game": casino.game(variant), "lam_shares": lams.values, "seed": seed}
-        for variant, lams in shares.items()
-        for seed in config.seed_range(casino.max_seeds)
-    ]
-    fits = Rule(
-        "blackjack_fit",
-        score_fits,
-        "blackjack/{variant}_seed{seed}.csv",
-        jobs,
-        casino.pick("methods", "episodes", "evaluation_hands", "bias") | casino.stopping,
-        labels=["variant"],
-    )
+def rules(config: Config) -> list[Tables]:
+    studies = [config[Casino].replicated(variant, config) for variant in VARIANTS]
     outputs = tables("fig_blackjack", "fig_blackjack_seeds", "fig_strategy")
-    return [fits, gather("blackjack_table", summarise, fits.files(), outputs)]
+    return [Tables(studies, summarise, outputs, plot=PLOT)]
 
 
-def make_game(variant: str, share_edges: list[float], **rules: Any) -> Blackjack:
-    return Blackjack(variant, task_rules(**rules), share_edges)
+@Procedure
+def optimal(problem: Problem, run: Run) -> Iterator[Fit]:
+    yield Fit(optimum(problem.simulator.game).q)
 
 
-def _describe(edge: HouseEdge, chart: np.ndarray) -> dict[str, Any]:
-    return {
-        "house_edge": edge.mean,
-        "standard_error": edge.standard_error,
-        "strategy": "".join("SHD"[action] for action in chart.argmax(axis=1)),
-    }
-
-
-def _largest_lam(fitted: FittedQ) -> float:
-    try:
-        return fitted.lambda_max()
-    except ValueError:
-        return LARGEST_RIDGE
-
-
-def score_fits(
-    game: dict[str, Any],
-    seed: int,
-    methods: list[str],
-    episodes: list[int],
-    lam_shares: list[float],
-    evaluation_hands: int,
-    bias: str,
-    **stopping: Any,
-) -> list[dict[str, Any]]:
-    """One row per batch size, method and share of λ_max. `stopping` goes to `FittedQ.run`.
-
-    `strategy` is the first action in each state with no card counted, at the usual table: the
-    largest shoe, with a dealer who stands on every 17.
-    """
-    blackjack = make_game(**game)
-    judge = BlackjackJudge(blackjack, evaluation_hands, seed)
-    hands = blackjack.hands(max(episodes), seed)
-    usual = max(
-        (rules for rules in blackjack.tasks if rules.threshold == 17 and not rules.hits_soft),
-        key=lambda rules: rules.decks,
+def summarise(results: Results) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """One row for each point, one for each point and seed, and one for each cell of the charts."""
+    points = results.points(
+        "house_edge",
+        # Each seed is scored on hands of its own.
+        standard_error=("standard_error", lambda errors: np.linalg.norm(errors) / len(errors)),
+        fqi_unconverged=("status", lambda status: status.dropna().ne("converged").sum()),
     )
-    charted, states = blackjack.tasks.index(usual), blackjack.features(np.arange(N_STATES))
-    optimal = _describe(judge.optimal_edge(), optimal_q(usual, blackjack.n_actions))
-
-    rows = []
-    for size in episodes:
-        cell = {"variant": blackjack.variant, "episodes": size, "seed": seed}
-        rows.append(cell | optimal | {"method": "optimal", "on_edge": False})
-        tasks = [blackjack.transitions(task.head(size)) for task in hands]
-        for method in methods:
-            learner = resolve(method)
-            # The thesis's bias is a mean for each task, which a pooled fit must not see.
-            kind = "intercept" if isinstance(learner, Pooled) else bias
-            fitted = FittedQ(tasks, learner, discount=1.0, bias=kind, clip=blackjack.bounds)
-            largest = _largest_lam(fitted)
-            for share in lam_shares if learner.takes_lam else [0.0]:
-                result = fitted.run(share * largest or None, **stopping)
-                rows.append(
-                    cell
-                    | _describe(judge.house_edge(result.q), result.q.values(charted, states))
-                    | {
-                        "method": method,
-                        "lam_share": share,
-                        "on_edge": share in (min(lam_shares), max(lam_shares)),
-                        "unconverged": int(not result.converged),
-                        "diverged": int(result.status == "diverged"),
-                        "uncertified": int(not result.solver_converged),
-                    }
-                )
-    return rows
-
-
-def summarise(inputs: list[Path]) -> tuple[list[dict[str, Any]], pd.DataFrame, pd.DataFrame]:
-    """One row per plotted point, one per point and seed, and one per cell of the charts."""
-    points, chosen_runs = [], []
-    for point, runs in read_all(inputs).groupby(POINT):
-        summary, chosen = tune(runs, "house_edge", "lam_share")
-        points.append(
-            {
-                **dict(zip(POINT, point, strict=True)),
-                **summary,
-                # Each seed is scored on hands of its own.
-                "standard_error": np.linalg.norm(chosen["standard_error"]) / len(chosen),
-                "fqi_unconverged": int(chosen["unconverged"].sum()),
-                "uncertified_runs": int(runs["uncertified"].sum()),
-                "fqi_diverged": int(chosen["diverged"].sum()),
-            }
-        )
-        chosen_runs.append(chosen)
-    best = pd.concat(chosen_runs)
+    points, seeds = (
+        table.assign(lam=table["lam"].mask(table["method"] == "ols", 0)).rename(columns=NAMES)
+        for table in (points, results.seeds())
+    )
+    columns = ["house_edge", "ci_low", "ci_high", "held_out", "lam_share", "on_edge", "seeds"]
+    columns += ["standard_error", "fqi_unconverged", "uncertified_runs", "fqi_diverged"]
     return (
-        points,
-        best[[*POINT, "seed", "lam_share", "house_edge", "standard_error"]],
-        _charts(best),
+        laid_out(points, POINT, columns),
+        laid_out(seeds, [*POINT, "seed"], ["lam_share", "house_edge", "standard_error"]),
+        _charts(seeds.sort_values(POINT)),
     )
 
 

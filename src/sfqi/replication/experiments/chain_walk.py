@@ -1,18 +1,14 @@
 """The chain walk (§6.2, §6.4): Figures 6.1 and 6.4, and claims 1, 2, 5 and 6."""
 
-from dataclasses import asdict
+from collections.abc import Sequence
 from itertools import product
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import (
-    Field,
-)
+from pydantic import Field, model_validator
 
-from sfqi.domains.chain_walk import ChainFeatures, ChainJudge, ChainSample, ChainWalk
-from sfqi.regression.arrays import Array
+from sfqi.domains.chain_walk.domain import MOST_LOG_NOISE, MOST_ROTATED_LOG_NOISE, Step, StepNoise
 from sfqi.replication.claims.grids import (
     at,
     change,
@@ -24,29 +20,37 @@ from sfqi.replication.claims.grids import (
     smallest,
 )
 from sfqi.replication.claims.verdicts import Claim, Part, mean_test
-from sfqi.replication.oracle import choose
-from sfqi.replication.plan import Rule, combinations, tables
-from sfqi.replication.recovery import recovery
+from sfqi.replication.plan import tables
 from sfqi.replication.settings import (
     Config,
     Count,
     Iteration,
     LogGrid,
-    Method,
     Positive,
     Settings,
     Several,
     Share,
 )
-from sfqi.replication.statistics import mean_interval, read_all
-from sfqi.tuning.fitted_q import FittedQ
+from sfqi.replication.study.methods import Methods, check_grid_is_used
+from sfqi.replication.study.results import Results, laid_out
+from sfqi.replication.study.study import Study
+from sfqi.replication.study.workflow import Tables
 
-LogNoise = Annotated[int, Field(ge=0, le=12)]
-# A rotation takes 8 d² bytes.
-RotatedLogNoise = Annotated[int, Field(ge=0, le=9)]
+LogNoise = Annotated[int, Field(ge=0, le=MOST_LOG_NOISE)]
+RotatedLogNoise = Annotated[int, Field(ge=0, le=MOST_ROTATED_LOG_NOISE)]
 POINT = ["method", "n_tasks", "log_noise", "n_features"]
-PER_SEED = [*POINT, "seed", "lam", "regret", "relative_regret"]
-RECOVERY = ["kept_features", "true_share"]
+# These tables call the domain's regret "relative", and the loss in return "regret".
+NAMES = {"regret": "relative_regret", "absolute_regret": "regret"}
+SCORES = ["lam", "regret", "relative_regret"]
+PLOT = {
+    "x": "n_features",
+    "panels": ["n_tasks"],
+    "rename": {
+        "regret": "relative_regret",
+        "ci_low": "relative_ci_low",
+        "ci_high": "relative_ci_high",
+    },
+}
 # A change in regret under this share of the random policy's counts as none.
 NEGLIGIBLE = 0.05
 FLAT_TASKS = 7
@@ -61,8 +65,16 @@ class Walk(Iteration):
 
     n_rows: Annotated[int, Field(ge=2)] = 30
     """Transitions a task."""
-    step: Annotated[float, Field(ge=0.1, le=2)] = 1.0
+    step: Step = 1.0
     """The length of a step."""
+    step_noise: StepNoise = 0.1
+    """The standard deviation of a step."""
+    noise_scale: Positive = 0.25
+    """A noise feature is uniform on plus and minus this."""
+    noise_persistence: Share = 0.0
+    """The chance that a noise feature keeps its value for a step."""
+    normalised: bool = False
+    """Whether every feature is scaled to a mean square of 1."""
     discount: Share = 0.9
     """γ."""
     terminal_goal: bool = False
@@ -70,9 +82,13 @@ class Walk(Iteration):
     horizon: Count = 50
     """The steps over which regret is summed."""
 
-    @property
-    def domain(self) -> ChainWalk:
-        return ChainWalk(self.step, self.discount, self.terminal_goal, self.horizon)
+    def study(
+        self, methods: Sequence[Any], axes: dict[str, Any], seeds: range, **others: Any
+    ) -> Study:
+        """A `Study` with these settings, and then those among `others`."""
+        settings = self.model_dump(exclude=set(self.fqi)) | others.pop("settings", {})
+        fqi, domain = self.fqi | others.pop("fqi", {}), others.pop("domain", "chain_walk")
+        return Study(domain, methods, axes, seeds, settings=settings, fqi=fqi, **others)
 
 
 class Sweep(Settings):
@@ -81,11 +97,17 @@ class Sweep(Settings):
     lams: LogGrid = LAMS
     """The oracle picks λ among these."""
     extra_lams: list[Positive] = [0.0001, 0.2, 0.5, 2]
-    """These refine and extend the default `lams`. A grid of your own stands alone."""
+    """Further values of λ. They are used only while `lams` has its paper value."""
     default_seeds: Count = 20
     """Its seeds, unless `seeds` is set."""
     default_seeds_at: dict[int, Count] = {}
     """Fewer seeds at these values of k, which cost most."""
+
+    @model_validator(mode="after")
+    def _uses_its_grid(self) -> Self:
+        if dict(self.lams) not in (dict(LAMS), Plain.quick["lams"]):
+            check_grid_is_used(vars(self)["methods"])
+        return self
 
     def lams_for(self, method: str, log_noise: int) -> list[float]:
         return sorted({*self.lams.values, *(self.extra_lams if self.lams == LAMS else [])})
@@ -101,7 +123,7 @@ class Plain(Sweep):
     key = "fig_6_1"
     quick = {"n_tasks": [3, 10], "log_noise": [2, 6], "lams": {"low": 0.01, "high": 3, "count": 4}}
 
-    methods: Several[Method] = ["lasso", "gl"]
+    methods: Methods = ["lasso", "gl"]
     """Names of methods, or `module:Name` for your own."""
     n_tasks: Several[Count] = [3, 5, 7, 10]
     """The values of T."""
@@ -152,7 +174,7 @@ class Rotated(Sweep):
         }
     }
 
-    methods: Several[Method] = ["lasso", "gl", "fl"]
+    methods: Methods = ["lasso", "gl", "fl"]
     """Names of methods, or `module:Name` for your own."""
     n_tasks: Several[Count] = [3, 10]
     """The values of T."""
@@ -163,131 +185,57 @@ class Rotated(Sweep):
     many_tasks: ManyTasks = ManyTasks()
 
 
-def rules(config: Config) -> list[Rule]:
-    walk, plain, rotated = config[Walk], config[Plain], config[Rotated]
+def rules(config: Config) -> list[Tables]:
+    plain, rotated = config[Plain], config[Rotated]
+
+    def studies(
+        figure: Plain | Rotated, sizes: Sweep | ManyTasks, n_tasks: list[int]
+    ) -> list[Study]:
+        return [
+            config[Walk].study(
+                [method],
+                {"n_tasks": n_tasks, "log_noise": [k]},
+                sizes.seeds_for(config, k),
+                lams=sizes.lams_for(str(method), k),
+                settings={"rotated": figure is rotated},
+                metric="absolute_regret",
+            )
+            for method, k in product(figure.methods, vars(sizes)["log_noise"])
+        ]
+
     further = sorted(set(rotated.many_tasks.n_tasks) - set(rotated.n_tasks))
-    grids: list[tuple[Plain | Rotated, Plain | Rotated | ManyTasks, list[int]]] = [
-        (plain, plain, plain.n_tasks),
-        (rotated, rotated, rotated.n_tasks),
-        (rotated, rotated.many_tasks, further),
+    figures = {
+        plain.key: studies(plain, plain, plain.n_tasks),
+        rotated.key: studies(rotated, rotated, rotated.n_tasks)
+        + studies(rotated, rotated.many_tasks, further),
+    }
+    return [
+        Tables(each, summarise, tables(name, f"{name}_seeds"), plot=PLOT)
+        for name, each in figures.items()
     ]
-    cells = [
-        {"experiment": figure.key, "rotated": figure is rotated, "method": method, "log_noise": k}
-        | {"lams": sizes.lams_for(method, k), **cell}
-        for figure, sizes, n_tasks in grids
-        for method, k in product(figure.methods, sizes.log_noise)
-        for cell in combinations(n_tasks=n_tasks, seed=sizes.seeds_for(config, k))
-    ]
-    batches = Rule(
-        "chain_batch",
-        draw_batch,
-        "chain_walk/T{n_tasks}_seed{seed}.npz",
-        [{"n_tasks": cell["n_tasks"], "seed": cell["seed"]} for cell in cells],
-        {"walk": walk.domain, "n_rows": walk.n_rows},
+
+
+def summarise(results: Results) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """One row for each point, and one for each point and seed."""
+    lost = results.points("absolute_regret")
+    points = results.points(
+        n_features=("n_features", "max"), random_regret=("random_regret", "mean")
     )
-    fits = Rule(
-        "chain_fit",
-        fit_batch,
-        "{experiment}/{method}/T{n_tasks}_k{log_noise}_seed{seed}.csv",
-        [cell | {"inputs": [batches.file(**cell)]} for cell in cells],
-        {"walk": walk.domain, "bias": walk.bias, **walk.stopping},
-        labels=["experiment", "n_tasks"],
+    relative = {
+        "relative_regret": points["regret"],
+        "relative_ci_low": points["ci_low"],
+        "relative_ci_high": points["ci_high"],
+        "held_out_regret": lost["held_out"],
+        "held_out_relative_regret": points["held_out"],
+    }
+    absolute = {"regret": lost["absolute_regret"], **lost[["ci_low", "ci_high"]]}
+    columns = [*absolute, *relative, "lam", "lam_on_edge", "seeds", "fqi_converged", "fqi_diverged"]
+    columns += ["uncertified_runs", "edge_gain", "random_regret", *["note"] * any(points["note"])]
+    seeds = results.seeds().rename(columns=NAMES)
+    return (
+        laid_out(points.assign(**absolute, **relative), POINT, columns),
+        laid_out(seeds, [*POINT, "seed"], [*SCORES, "kept_features", "true_share"]),
     )
-    summaries = Rule(
-        "chain_table",
-        summarise,
-        tables("{name}", "{name}_seeds"),
-        [{"name": key, "inputs": fits.files(experiment=key)} for key in (plain.key, rotated.key)],
-        labels=["name"],
-    )
-    return [batches, fits, summaries]
-
-
-def draw_batch(walk: ChainWalk, n_tasks: int, n_rows: int, seed: int) -> dict[str, Array]:
-    """Transitions only: the features, which can take 290 MB, are rebuilt from the seed."""
-    return asdict(walk.sample(n_tasks, n_rows, seed))
-
-
-def fit_batch(inputs: list[Path], walk: ChainWalk, **settings: Any) -> list[dict[str, Any]]:
-    return score_fits(walk, ChainSample(**np.load(inputs[0])), **settings)
-
-
-def score_fits(
-    walk: ChainWalk,
-    sample: ChainSample,
-    *,
-    method: str,
-    log_noise: int,
-    rotated: bool,
-    seed: int,
-    lams: list[float],
-    bias: str,
-    **stopping: Any,
-) -> list[dict[str, Any]]:
-    """One row per λ. `stopping` goes to `FittedQ.run`."""
-    features = ChainFeatures(log_noise, seed, rotated)
-    judge = ChainJudge(walk, sample, features)
-    fitted = FittedQ(features.transitions(sample), method, discount=walk.discount, bias=bias)
-    rows = []
-    for lam in lams if fitted.learner.takes_lam else [0.0]:
-        result = fitted.run(lam or None, **stopping)
-        regret = judge.regrets(result.q).mean()
-        rows.append(
-            {
-                "method": method,
-                "n_tasks": len(sample.goals),
-                "log_noise": log_noise,
-                "n_features": features.n_features,
-                "seed": seed,
-                "lam": lam,
-                "regret": regret,
-                "relative_regret": regret / judge.random_regrets.mean(),
-                "random_regret": judge.random_regrets.mean(),
-                "status": result.status,
-                "iterations": result.iterations,
-                "solver_converged": result.solver_converged,
-                **recovery(features, result.q),
-            }
-        )
-    return rows
-
-
-def summarise(inputs: list[Path]) -> tuple[list[dict[str, Any]], pd.DataFrame]:
-    """One row per plotted point, and one per point and seed.
-
-    Where the best λ ends the grid, `edge_gain` is the relative regret that it saves over the next.
-    """
-    points, per_seed = [], []
-    for _, runs in read_all(inputs).groupby(POINT):
-        oracle, held_out = choose(runs, "regret", "lam")
-        regret, relative = (mean_interval(oracle[name]) for name in ("regret", "relative_regret"))
-        best = oracle.iloc[0]
-        means = runs.groupby("lam")["relative_regret"].mean()
-        neighbour = means.iloc[1:2] if best["lam"] == means.index[0] else means.iloc[-2:-1]
-        on_edge = len(means) > 1 and best["lam"] in means.index[[0, -1]]
-        points.append(
-            {
-                **best[POINT],
-                "regret": regret.mean,
-                "ci_low": regret.low,
-                "ci_high": regret.high,
-                "relative_regret": relative.mean,
-                "relative_ci_low": relative.low,
-                "relative_ci_high": relative.high,
-                "held_out_regret": held_out["regret"].mean(),
-                "held_out_relative_regret": held_out["relative_regret"].mean(),
-                "lam": best["lam"],
-                "lam_on_edge": on_edge,
-                "seeds": len(oracle),
-                "fqi_converged": (oracle["status"] == "converged").sum(),
-                "fqi_diverged": (oracle["status"] == "diverged").sum(),
-                "uncertified_runs": (~runs["solver_converged"]).sum(),
-                "edge_gain": neighbour.mean() - relative.mean if on_edge else np.nan,
-                "random_regret": oracle["random_regret"].mean(),
-            }
-        )
-        per_seed.append(oracle.reindex(columns=PER_SEED + RECOVERY))
-    return points, pd.concat(per_seed)
 
 
 def regrets(table: pd.DataFrame, method: str) -> pd.Series:
@@ -350,7 +298,7 @@ def tasks_offset_noise(rotated: pd.DataFrame) -> list[Part]:
         ),
         mean_test(
             "flatter",
-            "fall in regret with tasks at the largest k with every seed, minus at the smallest",
+            "how much more the added tasks lower the regret at the largest k than at the smallest",
             change(gain, "log_noise"),
             above=0,
         ),

@@ -1,105 +1,164 @@
-"""Any methods on any domain, by `module:Name`: a grid, the oracle's λ, intervals and a figure."""
+"""A user's own study: any methods on any domain, declared in the config."""
 
-import inspect
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-import yaml
+import pandas as pd
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
-from sfqi.domains.domain import Domain
-from sfqi.learners.registry import load_object
-from sfqi.replication.oracle import tune
-from sfqi.replication.plan import Rule, combinations, tables
-from sfqi.replication.settings import Config, Count, Iteration, LogGrid, Method, Several
-from sfqi.replication.statistics import read_all
-from sfqi.tuning.fitted_q import FittedQ
+from sfqi.domains.suite import locate
+from sfqi.replication.plan import combinations, tables
+from sfqi.replication.settings import Bias, Config, Count, Iteration, LogGrid, Several, Share, typed
+from sfqi.replication.study.latex import booktabs
+from sfqi.replication.study.methods import Entry, Methods, check_grid_is_used
+from sfqi.replication.study.results import Results
+from sfqi.replication.study.study import Study, Tuning, defaults, domain_of
+from sfqi.replication.study.workflow import Tables
 
-POINT = ["method", "n_tasks", "n_rows"]
+LAMS = LogGrid(low=0.001, high=100, count=11)
+PUBLISHED = Path(__file__).parents[4] / "reports/tables"
+# What the study adds to a domain's own measures, and of that what no table shows.
+SHOWN = ["lam", "lam_on_edge", "status", "iterations", "note"]
+HIDDEN = ["loss", "seconds", "setting", "bias", "cycling", "picked", "transfer", "strategy"]
 
 
 def _domain(name: str) -> str:
-    if not hasattr(load_object(name), "draw"):
-        raise ValueError("a domain is a class with a method draw(n_tasks, n_rows, seed)")
+    defaults(locate(name)[0])
     return name
 
 
-# --config passes every nested value as text.
-Option = Annotated[Any, BeforeValidator(lambda v: yaml.safe_load(v) if isinstance(v, str) else v)]
+DomainName = Annotated[str, AfterValidator(_domain)]
+OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 
 
 class Compare(Iteration):
-    """Your own methods or domain, beside ours. The default run includes it once you change it."""
+    """Your own study. The default run includes it once you change it."""
 
     key = "compare"
 
-    domain: Annotated[str, AfterValidator(_domain)] = "sfqi.domains.chain_walk:ChainDomain"
-    """A class with `draw`, as `module:Name`. The module may lie in the working folder."""
-    options: dict[str, Option] = {}
-    """The arguments of that class."""
-    methods: Several[Method] = ["ridge", "lasso", "gl", "fl"]
-    """Names of methods, or `module:Name` for your own."""
-    n_tasks: Several[Count] = [3, 10]
-    """One panel for each T."""
-    n_rows: Several[Count] = [15, 30, 60]
-    """Rows a task, along the horizontal axis."""
-    lams: LogGrid = LogGrid(low=0.001, high=100, count=11)
-    """The oracle picks λ among these."""
+    domain: Annotated[Several[DomainName], OneOrMore] = ["chain_walk"]
+    """A name of the suite, or a class with `draw` as `module:Name`. A list makes it an axis."""
+    options: dict[str, Annotated[Any, BeforeValidator(typed)]] = {}
+    """The domain's settings. A list makes one an axis."""
+    methods: Methods = ["ridge", "lasso", "gl", "fl"]
+    """Names, `module:Name` for your own, or mappings with `method`, `label` and its options."""
+    n_tasks: Annotated[Several[Count], OneOrMore] = [3, 10]
+    """The values of T."""
+    n_rows: Annotated[Several[Count], OneOrMore] = [15, 30, 60]
+    """Rows a task."""
+    discount: Annotated[Several[Share], OneOrMore] | None = None
+    """The values of γ, if not the domain's own."""
+    x: str = "n_rows"
+    """The axis that the figure runs along. The others make its panels."""
+    tuning: Annotated[Several[Tuning], OneOrMore] = ["oracle"]
+    """How λ is chosen: `oracle`, `held_out` (on the other seeds) or `logs`."""
+    baseline: str | None = None
+    """The method that the others are paired with. By default, the first."""
+    overlay: str | None = None
+    """Published curves to draw too: `fig_6_1`, `fig_6_4`, or a CSV file."""
+    lams: LogGrid = LAMS
+    """The grid of λ, for `oracle` and `held_out`."""
     max_seeds: Count = 10
     """Seeds of each point."""
+    bias: Bias = "intercept"
+    """Every method's: a fitted `intercept`, the thesis's `mean` of the targets, or `none`."""
+
+    def study(self, seeds: range) -> Study:
+        axes: dict[str, Any] = {"domain": self.domain} if len(self.domain) > 1 else {}
+        axes |= self.pick("n_tasks", "n_rows", *["discount"] * bool(self.discount))
+        settings, known = {}, defaults(locate(self.domain[0])[0])
+        for name, value in self.options.items():
+            if name in (*axes, "domain", "method", "seed", "tuning", "lam", "regret"):
+                raise ValueError(f"options: {name} is a setting of the study, not of the domain")
+            # A setting whose value is itself a list varies only as a list of lists.
+            takes_list = isinstance(known.get(name), list)
+            if isinstance(value, list) and (not takes_list or list in map(type, value)):
+                if not value or any(each in value[:index] for index, each in enumerate(value)):
+                    raise ValueError(f"options: list each value of {name} once")
+                axes[name] = value
+            elif name == self.x:
+                axes[name] = [value]
+            else:
+                settings[name] = value
+        grid = self.lams.values
+        return Study(
+            self.domain[0], self.methods, axes, seeds, grid, self.tuning, settings, self.fqi
+        )
+
+    @property
+    def baseline_label(self) -> str:
+        entries = list(map(Entry.of, self.methods))
+        for field in ("label", "method"):
+            found = [e.label for e in entries if self.baseline in (None, getattr(e, field))]
+            if len(found) == 1 or not self.baseline:
+                return found[0]
+        raise ValueError(f"baseline must be one of {', '.join(entry.label for entry in entries)}")
 
     @model_validator(mode="after")
-    def _takes_its_options(self) -> Self:
-        try:
-            inspect.signature(load_object(self.domain)).bind(**self.options)
-        except TypeError as error:
-            raise ValueError(f"the options do not suit {self.domain}: {error}") from None
+    def _is_consistent(self) -> Self:
+        study = self.study(range(self.max_seeds))
+        study.check()
+        if self.x not in study.axes:
+            raise ValueError(f"x must be an axis: {', '.join(study.axes)}, or one of the options")
+        if self.lams != LAMS:
+            if self.tuning == ["logs"]:
+                raise ValueError(
+                    "tuning from the logs searches for λ itself, and would ignore lams"
+                )
+            check_grid_is_used(self.methods)
+        _ = self.baseline_label, published(self, study)
         return self
 
 
-def rules(config: Config) -> list[Rule]:
+def published(setup: Compare, study: Study) -> list[dict[Any, Any]]:
+    """The overlay's rows that match the study in every setting but `x`."""
+    if not setup.overlay:
+        return []
+    is_ours = setup.overlay in ("fig_6_1", "fig_6_4")
+    path = PUBLISHED / f"{setup.overlay}.csv" if is_ours else Path(setup.overlay)
+    if not path.is_file():
+        raise ValueError(f"overlay: there is no file {path}; give fig_6_1, fig_6_4 or a CSV file")
+    if is_ours and {locate(name)[0] for name in setup.domain} != {locate("chain_walk")[0]}:
+        raise ValueError(f"overlay: {setup.overlay} is of the chain walk")
+    table = pd.read_csv(path, dtype={"method": str})
+    table["regret"] = table.get("relative_regret", table.get("regret"))
+    if "method" not in table or table["regret"].dtype.kind not in "if":
+        raise ValueError(f"overlay: {path} needs the columns method and regret")
+    fixed = defaults(locate(study.domain)[0]) | dict(study.settings)
+    wanted = {name: [value] for name, value in fixed.items()} | dict(study.axes)
+    shared = [name for name in wanted if name in table]
+    for name in (name for name in shared if name != setup.x):
+        if not (rows := table[name].isin(wanted[name])).any():
+            has = ", ".join(map(str, sorted(set(table[name]))))
+            raise ValueError(f"overlay: {setup.overlay} has {name} {has}, not {wanted[name][0]}")
+        table = table[rows]
+    return table[["method", *shared, "regret"]].to_dict("records")
+
+
+def rules(config: Config) -> list[Tables]:
     setup = config[Compare]
-    seeds = config.seed_range(setup.max_seeds)
-    fits = Rule(
-        "compare_fit",
-        scores,
-        "compare/{method}/T{n_tasks}_n{n_rows}_seed{seed}.csv",
-        combinations(method=setup.methods, **setup.pick("n_tasks", "n_rows"), seed=seeds),
-        setup.pick("domain", "options", "bias") | setup.stopping | {"lams": setup.lams.values},
+    study = setup.study(config.seed_range(setup.max_seeds))
+    replace(study, methods=[]).check()
+    domains = [domain_of(study.draw(point, 0)) for point in combinations(**study.axes)]
+    is_relative = all(getattr(domain, "relative", False) for domain in domains)
+    plot = {
+        "x": setup.x,
+        "panels": [name for name in study.axes if name != setup.x],
+        "ylabel": "Relative regret" if is_relative else "Regret",
+        "overlay": published(setup, study),
+    }
+    outputs = tables("fig_compare", "fig_compare_seeds", "fig_compare_paired")
+    outputs.append("tables/fig_compare_paired.tex")
+    arguments = {"baseline": setup.baseline_label}
+    return [Tables([study], summarise, outputs, arguments, plot, on_request=setup == Compare())]
+
+
+def summarise(results: Results, baseline: str) -> tuple[pd.DataFrame | str, ...]:
+    """The points, the seeds, and the paired differences as a table and as LaTeX."""
+    seeds, paired = results.seeds().drop(columns=HIDDEN, errors="ignore"), results.paired(baseline)
+    first = ["method", *results.keys, "tuning", "seed", "regret", *SHOWN]
+    seeds = seeds.reindex(
+        columns=pd.Index(first).union(seeds.dropna(axis=1, how="all").columns, sort=False)
     )
-    outputs = tables("fig_compare", "fig_compare_seeds")
-    jobs = [{"inputs": fits.files()}]
-    return [fits, Rule("compare_table", summarise, outputs, jobs, on_request=setup == Compare())]
-
-
-def scores(
-    domain: str,
-    options: dict[str, Any],
-    method: str,
-    n_tasks: int,
-    n_rows: int,
-    seed: int,
-    lams: list[float],
-    bias: str,
-    **stopping: Any,
-) -> list[dict[str, Any]]:
-    """One row per λ. A method that has none gets one row, at 0."""
-    family: Domain = load_object(domain)(**options)
-    problem = family.draw(n_tasks, n_rows, seed)
-    fitted = FittedQ(problem.tasks, method, discount=problem.discount, bias=bias, clip=problem.clip)
-    return [
-        {"method": method, "n_tasks": n_tasks, "n_rows": n_rows, "seed": seed, "lam": lam}
-        | {"on_edge": lam in (lams[0], lams[-1])}
-        | {"regret": problem.regret(fitted.run(lam or None, **stopping).q)}
-        for lam in (lams if fitted.learner.takes_lam else [0.0])
-    ]
-
-
-def summarise(inputs: list[Path]) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
-    """One row per point, and one per point and seed. `held_out` has λ from the other seeds."""
-    points, per_seed = [], []
-    for point, runs in read_all(inputs).groupby(POINT):
-        summary, chosen = tune(runs, "regret", "lam")
-        points.append(dict(zip(POINT, point, strict=True)) | summary)
-        per_seed += chosen.to_dict("records")
-    return points, per_seed
+    return results.points(), seeds, paired, booktabs(paired, results.keys)

@@ -1,27 +1,21 @@
 """Whether the check for negative transfer catches one unrelated task among related ones."""
 
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from pydantic import (
-    Field,
-    NonNegativeFloat,
-    field_validator,
-)
+from pydantic import Field, NonNegativeFloat, field_validator
 
-from sfqi.learners.registry import resolve
-from sfqi.replication.experiments.auto import Single
-from sfqi.replication.experiments.beyond import Rows
-from sfqi.replication.plan import Rule, gather, tables
-from sfqi.replication.settings import (
-    Config,
-    Count,
-    Settings,
-    Several,
-)
-from sfqi.replication.statistics import read_all
+from sfqi.domains.domain import Problem
+from sfqi.replication.plan import tables
+from sfqi.replication.settings import Config, Count, Settings, Several
+from sfqi.replication.study.methods import Entry, Methods
+from sfqi.replication.study.results import Results
+from sfqi.replication.study.running import Fit, Procedure, Run
+from sfqi.replication.study.study import Study
+from sfqi.replication.study.workflow import Tables
 from sfqi.rl.transitions import Transitions
 from sfqi.tuning.learn import learn
 
@@ -30,7 +24,7 @@ class NegativeTransfer(Settings):
     """One-step tasks, of which the last is unrelated to the others."""
 
     key = "negative_transfer"
-    quick = {"n_rows": [100], "methods": [{"method": "pooled"}]}
+    quick = {"n_rows": [100], "methods": ["pooled"]}
     extended = {"max_seeds": 50}
 
     n_tasks: Annotated[int, Field(ge=2)] = 12
@@ -43,24 +37,36 @@ class NegativeTransfer(Settings):
     """How far the related tasks' weights lie from a common vector of norm 2."""
     max_seeds: Count = 20
     """Seeds of each size."""
-    methods: Several[Single] = [Single(method="pooled"), Single(method="ridge", shared_mean=0.1)]
+    methods: Methods = ["pooled", {"method": "ridge", "shared_mean": 0.1}]
     """Methods that share between tasks."""
 
     @field_validator("methods")
     @classmethod
-    def _share(cls, methods: list[Single]) -> list[Single]:
-        if not all(resolve(**dict(single)).shares for single in methods):
+    def _share(cls, methods: list[Any]) -> list[Any]:
+        if not all(getattr(Entry.of(each).learner(), "shares", False) for each in methods):
             raise ValueError("a method that shares nothing needs a shared_mean")
         return methods
 
 
-def rules(config: Config) -> list[Rule]:
+def rules(config: Config) -> list[Tables]:
     setup = config[NegativeTransfer]
-    shared = setup.model_dump(exclude={"max_seeds"})
-    shared["seeds"] = list(config.seed_range(setup.max_seeds))
-    fits = Rule("negative_transfer_fit", scores, "negative_transfer/scores.csv", shared=shared)
-    outputs = tables("negative_transfer")
-    return [fits, gather("negative_transfer_table", summarise, fits.files(), outputs)]
+    shared = Study(
+        f"{__name__}:OneUnrelated",
+        setup.methods,
+        setup.pick("n_rows"),
+        config.seed_range(setup.max_seeds),
+        tuning=["logs"],
+        settings=setup.pick("n_tasks", "n_features", "spread"),
+        together=True,
+    )
+    entries = [{"method": each} if isinstance(each, str) else each for each in setup.methods]
+    fits = {
+        "own": [f"{__name__}:alone"],
+        "shared": entries,
+        "final": [entry | {"check_transfer": True} for entry in entries],
+    }
+    studies = [replace(shared, methods=methods, tags={"fit": fit}) for fit, methods in fits.items()]
+    return [Tables(studies, summarise, tables("negative_transfer"))]
 
 
 def mixed_tasks(
@@ -80,35 +86,43 @@ def mixed_tasks(
     return tasks, weights
 
 
-def scores(n_rows: list[int], methods: list[dict[str, Any]], seeds: list[int], **mix: Any) -> Rows:
-    """The verdicts, and the unrelated task's weight error when shared, alone, and as delivered."""
-    rows = []
-    for size in n_rows:
-        for seed in seeds:
-            tasks, weights = mixed_tasks(n_rows=size, seed=seed, **mix)
-            fits = {"own": learn(tasks[-1:], discount=0)}
-            for entry in methods:
-                fits["shared"] = learn(tasks, **entry, discount=0, check_transfer=False)
-                fits["final"] = learn(tasks, **entry, discount=0)
-                *related, unrelated = (row["verdict"] for row in fits["final"].transfer or [])
-                rows.append(
-                    {
-                        "method": resolve(**entry).title,
-                        "n_rows": size,
-                        "caught": unrelated == "hurt",
-                        "false_alarms": related.count("hurt") / len(related),
-                        "helped": related.count("helped") / len(related),
-                    }
-                    | {
-                        f"{name}_error": np.linalg.norm(fit.q.weights[0, :, -1] - weights[-1])
-                        for name, fit in fits.items()
-                    }
-                )
-    return rows
+@dataclass(frozen=True)
+class OneUnrelated:
+    """The regret is the error of the unrelated task's weights."""
+
+    n_features: int
+    spread: float
+
+    def draw(self, n_tasks: int, n_rows: int, seed: int) -> Problem:
+        tasks, weights = mixed_tasks(n_tasks, n_rows, self.n_features, self.spread, seed)
+
+        def error(q: Any) -> float:
+            return float(np.linalg.norm(q.weights[0, :, -1] - weights[-1]))
+
+        return Problem(tasks, 0, error)
 
 
-def summarise(inputs: list[Path]) -> pd.DataFrame:
+@Procedure
+def alone(problem: Problem, run: Run) -> Iterator[Fit]:
+    yield Fit(learn(problem.tasks[-1:], discount=0).q)
+
+
+def summarise(results: Results) -> pd.DataFrame:
     """Rates and mean errors over seeds. `harmed` is how often sharing truly raised the error."""
-    runs = read_all(inputs).assign(harmed=lambda s: s["shared_error"] > s["own_error"])
-    groups = runs.groupby(["method", "n_rows"])
+    fits = dict(list(results.runs.set_index(["n_rows", "seed", "method"]).groupby("fit")))
+    verdicts = fits["final"]["transfer"].str.split(expand=True)
+    related, own = verdicts.iloc[:, :-1], fits["own"]["regret"].droplevel("method")
+    runs = pd.DataFrame(
+        {
+            "caught": verdicts.iloc[:, -1] == "hurt",
+            "false_alarms": related.eq("hurt").mean(axis=1),
+            "helped": related.eq("helped").mean(axis=1),
+            "own_error": own.loc[verdicts.index.droplevel("method")].to_numpy(),
+            "shared_error": fits["shared"]["regret"],
+            "final_error": fits["final"]["regret"],
+        }
+    )
+    groups = runs.assign(harmed=runs["shared_error"] > runs["own_error"]).groupby(
+        ["method", "n_rows"]
+    )
     return groups.mean().assign(seeds=groups.size()).reset_index()

@@ -1,29 +1,37 @@
 """Unseen chain-walk tasks, fitted in a learned representation and from scratch."""
 
-from collections.abc import Callable
-from dataclasses import astuple
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import astuple, replace
+from functools import lru_cache, partial
 from typing import Annotated
 
-from pydantic import (
-    Field,
-)
+import pandas as pd
+from pydantic import Field
+from pydantic.dataclasses import dataclass
 
-from sfqi.domains.chain_walk import ChainFeatures, ChainSample, ChainWalk
-from sfqi.replication.experiments.beyond import Rows, chain_problem, regret_interval
+from sfqi.domains.chain_walk import ChainDomain, ChainSample
+from sfqi.domains.domain import CHECKED, Problem
 from sfqi.replication.experiments.chain_walk import LogNoise, Walk
-from sfqi.replication.plan import Rule, combinations, gather, tables
-from sfqi.replication.settings import (
-    Config,
-    Count,
-    Settings,
-    Several,
-)
-from sfqi.replication.statistics import read_all
+from sfqi.replication.plan import tables
+from sfqi.replication.settings import Config, Count, Settings, Several
+from sfqi.replication.study.results import Results, laid_out
+from sfqi.replication.study.running import Fit, Procedure, Run
+from sfqi.replication.study.workflow import Tables
 from sfqi.rl.linear_q import LinearQ
-from sfqi.rl.transitions import Transitions
 from sfqi.tuning.learn import learn
 from sfqi.tuning.new_task import fit_new_task
+
+STYLES = {
+    "average": {"label": "The old tasks' mean, with no samples", "color": "#777777", "marker": ""},
+    "representation": {"label": "In the learned representation"},
+    "scratch": {"label": "From scratch", "color": "#D55E00", "marker": "s"},
+}
+PLOT = {
+    "x": "samples",
+    "rename": {"regret": "relative_regret"},
+    "labels": {"samples": "Samples of the new task"},
+    "styles": STYLES,
+}
 
 
 class NewTasks(Settings):
@@ -45,53 +53,65 @@ class NewTasks(Settings):
     """Seeds of each point."""
 
 
-def rules(config: Config) -> list[Rule]:
+def rules(config: Config) -> list[Tables]:
     setup, walk = config[NewTasks], config[Walk]
-    seeds = combinations(seed=config.seed_range(setup.max_seeds))
-    shared = {"chain": walk.domain, "n_rows": walk.n_rows} | setup.model_dump(exclude={"max_seeds"})
-    fits = Rule("new_tasks_fit", scores, "new_tasks/seed{seed}.csv", seeds, shared)
-    return [fits, gather("new_tasks_table", summarise, fits.files(), tables("fig_new_tasks"))]
-
-
-def scores(
-    chain: ChainWalk,
-    n_tasks: int,
-    n_rows: int,
-    log_noise: int,
-    n_new: int,
-    samples: list[int],
-    seed: int,
-) -> Rows:
-    """Regret on unseen goals, from the first few rows of their batches."""
-    features = ChainFeatures(log_noise, seed)
-    old = features.transitions(chain.sample(n_tasks, n_rows, seed))
-    model = learn(old, "gl_then_fl", discount=chain.discount).q
-    # Tasks are numbered, so those after the model's own have new goals and new noise.
-    everyone = chain.sample(n_tasks + n_new, max(samples), seed)
-    unseen = features.transitions(everyone)[n_tasks:]
-    _, score = chain_problem(
-        chain, ChainSample(*(part[n_tasks:] for part in astuple(everyone))), features
+    old = {"old_tasks": setup.n_tasks, "old_rows": walk.n_rows, "most_rows": max(setup.samples)}
+    study = walk.study(
+        [{"method": f"{__name__}:{name}", "label": name} for name in STYLES],
+        {"n_rows": setup.samples},
+        config.seed_range(setup.max_seeds),
+        domain=f"{__name__}:UnseenGoals",
+        settings={"n_tasks": setup.n_new, "log_noise": setup.log_noise, **old},
+        together=True,
     )
-    average = LinearQ.from_weights(
-        model.weights.mean(axis=2, keepdims=True), model.biases.mean(axis=1, keepdims=True)
+    return [Tables([study], summarise, tables("fig_new_tasks"), plot=PLOT)]
+
+
+@dataclass(frozen=True, config=CHECKED)
+class UnseenGoals(ChainDomain):
+    """The first rows of tasks that an old model has not seen. `simulator()` gives that model."""
+
+    old_tasks: Count = 10
+    old_rows: Count = 30
+    most_rows: Count = 64
+
+    def draw(self, n_tasks: int, n_rows: int, seed: int) -> Problem:
+        # Tasks are numbered, so those after the model's own have new goals and new noise.
+        everyone = self.walk.sample(self.old_tasks + n_tasks, self.most_rows, seed)
+        unseen = self.features(seed).transitions(everyone)[self.old_tasks :]
+        judged = self.problem(ChainSample(*(x[self.old_tasks :] for x in astuple(everyone))), seed)
+        tasks = [task.take(slice(n_rows)) for task in unseen]
+        return replace(judged, tasks=tasks, optimum=None, simulator=partial(_old_model, self, seed))
+
+
+@lru_cache(maxsize=1)
+def _old_model(domain: UnseenGoals, seed: int) -> LinearQ:
+    old = ChainDomain.draw(domain, domain.old_tasks, domain.old_rows, seed)
+    return learn(old.tasks, "gl_then_fl", discount=old.discount).q
+
+
+@Procedure
+def representation(problem: Problem, run: Run) -> Iterator[Fit]:
+    fit = partial(fit_new_task, problem.simulator(), discount=problem.discount)
+    yield Fit(LinearQ.join(list(map(fit, problem.tasks))))
+
+
+@Procedure
+def scratch(problem: Problem, run: Run) -> Iterator[Fit]:
+    yield Fit(LinearQ.join([learn([task], discount=problem.discount).q for task in problem.tasks]))
+
+
+@Procedure
+def average(problem: Problem, run: Run) -> Iterator[Fit]:
+    old = problem.simulator()
+    mean = LinearQ.from_weights(
+        *(x.mean(axis=-1, keepdims=True) for x in (old.weights, old.biases))
     )
-    learners: dict[str, Callable[[Transitions], LinearQ]] = {
-        "representation": lambda task: fit_new_task(model, task, discount=chain.discount),
-        "scratch": lambda task: learn([task], discount=chain.discount).q,
-        "average": lambda _: average,
-    }
-    rows = []
-    for size in samples:
-        for name, learner in learners.items():
-            q = LinearQ.join([learner(task.take(slice(size))) for task in unseen])
-            rows.append(
-                {"method": name, "samples": size, "seed": seed, "relative_regret": score(q)}
-            )
-    return rows
+    yield Fit(LinearQ.join([mean] * len(problem.tasks)))
 
 
-def summarise(inputs: list[Path]) -> Rows:
-    return [
-        {"method": method, "samples": samples} | regret_interval(runs["relative_regret"])
-        for (method, samples), runs in read_all(inputs).groupby(["method", "samples"])
-    ]
+def summarise(results: Results) -> pd.DataFrame:
+    points = results.points().rename(columns={"n_rows": "samples", "regret": "relative_regret"})
+    return laid_out(
+        points, ["method", "samples"], ["relative_regret", "ci_low", "ci_high", "seeds"]
+    )

@@ -1,41 +1,25 @@
 """The chain walk's verdicts again on a smaller grid, changing one of our settings at a time."""
 
-from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
 
 import pandas as pd
-from pydantic import (
-    AfterValidator,
-    Field,
-)
+from pydantic import AfterValidator, Field
 
 from sfqi.replication.claims.judging import verdict
 from sfqi.replication.claims.verdicts import deciding_part
 from sfqi.replication.experiments.chain_walk import CLAIMS as CHAIN_CLAIMS
-from sfqi.replication.experiments.chain_walk import (
-    PER_SEED,
-    POINT,
-    RotatedLogNoise,
-    Walk,
-    score_fits,
-)
-from sfqi.replication.oracle import choose
+from sfqi.replication.experiments.chain_walk import NAMES, POINT, SCORES, RotatedLogNoise, Walk
 from sfqi.replication.plan import Rule, gather, tables
-from sfqi.replication.settings import (
-    Config,
-    Count,
-    LogGrid,
-    Method,
-    Settings,
-    Several,
-)
-from sfqi.replication.statistics import read_all
+from sfqi.replication.settings import Config, Count, LogGrid, Settings, Several
+from sfqi.replication.study.methods import Methods
+from sfqi.replication.study.results import Results, laid_out
+from sfqi.replication.study.workflow import Tables
 
 
 class Grid(Settings):
     rotated: bool
-    methods: Several[Method]
+    methods: Methods
     n_tasks: Several[Count]
     log_noise: Several[RotatedLogNoise]
     max_seeds: Count | None = None
@@ -80,64 +64,40 @@ class Sensitivity(Settings):
     """The oracle picks λ among these."""
 
 
-def rules(config: Config) -> list[Rule]:
-    study = config[Sensitivity]
+def rules(config: Config) -> list[Tables | Rule]:
+    setup = config[Sensitivity]
     changes: dict[str, dict[str, Any]] = {"reference": {}} | {
         "_".join(f"{key}_{value}".lower() for key, value in change.items()): change
-        for change in study.changes
+        for change in setup.changes
     }
-
-    def seeds_of(cells: Grid) -> range:
-        return config.seed_range(min(study.max_seeds, cells.max_seeds or study.max_seeds))
-
-    fits = Rule(
-        "sensitivity_fit",
-        score_setting,
-        "sensitivity/{setting}/seed{seed}.csv",
-        [
-            {"setting": setting, "walk": config[Walk].model_copy(update=change), "seed": seed}
-            | {"grids": [cells for cells in study.grids if seed in seeds_of(cells)]}
-            for setting, change in changes.items()
-            for seed in max(map(seeds_of, study.grids), key=len)
-        ],
-        {"lams": study.lams.values},
-    )
-    scores = gather("sensitivity_scores", summarise, fits.files(), tables("sensitivity_seeds"))
-    return [fits, scores, gather("judge_sensitivity", judge, scores.files(), tables("sensitivity"))]
-
-
-def score_setting(
-    setting: str, walk: Walk, grids: list[Grid], lams: list[float], seed: int
-) -> list[dict[str, Any]]:
-    """One seed of every cell. They are small, so one job runs them all."""
-    rows = []
-    for cells in grids:
-        for n_tasks, k, method in product(cells.n_tasks, cells.log_noise, cells.methods):
-            sample = walk.domain.sample(n_tasks, walk.n_rows, seed)
-            scores = score_fits(
-                walk.domain,
-                sample,
-                method=method,
-                log_noise=k,
-                rotated=cells.rotated,
-                seed=seed,
-                lams=lams,
-                bias=walk.bias,
-                **walk.stopping,
-            )
-            rows += [{"setting": setting, "rotated": cells.rotated, **row} for row in scores]
-    return rows
+    studies = [
+        config[Walk]
+        .model_copy(update=change)
+        .study(
+            grid.methods,
+            {"rotated": [grid.rotated], **grid.pick("n_tasks", "log_noise")},
+            config.seed_range(min(setup.max_seeds, grid.max_seeds or setup.max_seeds)),
+            lams=setup.lams.values,
+            metric="absolute_regret",
+            tags={"change": name},
+            together=True,
+        )
+        for name, change in changes.items()
+        for grid in setup.grids
+    ]
+    seeds = tables("sensitivity_seeds")
+    return [
+        Tables(studies, summarise, seeds),
+        gather("judge_sensitivity", judge, seeds, tables("sensitivity")),
+    ]
 
 
-def summarise(inputs: list[Path]) -> pd.DataFrame:
+def summarise(results: Results) -> pd.DataFrame:
     """Each seed's regret under each of our settings. The held-out λ is one more setting."""
-    keys, parts = ["setting", "rotated"], []
-    for _, runs in read_all(inputs).groupby(keys + POINT):
-        oracle, held_out = choose(runs, "regret", "lam")
-        parts.append(oracle)
-        if oracle["setting"].iloc[0] == "reference":
-            parts.append(held_out.assign(setting="held_out_lambda"))
-    return pd.concat(parts)[keys + PER_SEED].sort_values([*keys, *POINT, "seed"])
+    held_out = results.seeds("held_out").query("change == 'reference'")
+    seeds = pd.concat([results.seeds(), held_out.assign(change="held_out_lambda")])
+    seeds = seeds.assign(setting=seeds["change"]).rename(columns=NAMES)
+    return laid_out(seeds, ["setting", "rotated", *POINT, "seed"], SCORES)
 
 
 def judge(inputs: list[Path]) -> list[dict]:

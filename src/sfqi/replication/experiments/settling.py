@@ -1,17 +1,13 @@
 """Which methods settle on the chain walk when they are given enough iterations, and which cycle."""
 
-from pathlib import Path
-from typing import Any
-
 import pandas as pd
 
-from sfqi.domains.chain_walk import ChainDomain
 from sfqi.replication.experiments.chain_walk import RotatedLogNoise, Walk
-from sfqi.replication.plan import Rule, combinations, gather, tables
-from sfqi.replication.settings import Config, Count, Method, Positive, Settings, Several
-from sfqi.replication.statistics import read_all
-from sfqi.rl.fqi import FQIResult
-from sfqi.tuning.fitted_q import FittedQ
+from sfqi.replication.plan import tables
+from sfqi.replication.settings import Config, Count, Positive, Settings, Several
+from sfqi.replication.study.methods import Method
+from sfqi.replication.study.results import Results
+from sfqi.replication.study.workflow import Tables
 
 OUTCOMES = ["settled", "cycling", "still_moving", "diverged"]
 
@@ -47,55 +43,41 @@ class Settling(Settings):
     """Seeds of each row."""
 
 
-def rules(config: Config) -> list[Rule]:
+def rules(config: Config) -> list[Tables]:
     setup = config[Settling]
-    seeds = combinations(seed=config.seed_range(setup.max_seeds))
-    shared = {"walk": config[Walk], **setup.model_dump(exclude={"max_seeds"})}
-    fits = Rule("settling_fit", scores, "settling/seed{seed}.csv", seeds, shared)
-    return [fits, gather("settling_table", summarise, fits.files(), tables("settling"))]
+    studies = [
+        config[Walk].study(
+            [run.method],
+            {"rotated": [run.rotated], "log_noise": setup.log_noise},
+            config.seed_range(setup.max_seeds),
+            lams=[run.lam],
+            settings=setup.pick("n_tasks"),
+            fqi=setup.pick("max_iterations", "solver_tol") if late else {},
+            tags={"late": late, "entry": entry},
+        )
+        for entry, run in enumerate(setup.runs)
+        for late in (False, True)
+    ]
+    return [Tables(studies, summarise, tables("settling"))]
 
 
-def outcome(result: FQIResult) -> str:
-    """A run cycles if its largest change in the last quarter is over half that in the second."""
-    if result.status != "max_iterations":
-        return "settled" if result.converged else "diverged"
-    quarter = max(len(result.changes) // 4, 1)
-    earlier = max(result.changes[quarter : 2 * quarter], default=float("inf"))
-    return "cycling" if max(result.changes[-quarter:]) > earlier / 2 else "still_moving"
-
-
-def scores(
-    walk: Walk, runs: list[Run], n_tasks: int, log_noise: list[int], seed: int, **longer: Any
-) -> list[dict[str, Any]]:
-    """The relative regret where the replication stops (early), and where the long run does."""
-    rows = []
-    for run in runs:
-        for k in log_noise:
-            problem = ChainDomain(k, run.rotated, walk.domain).draw(n_tasks, walk.n_rows, seed)
-            fitted = FittedQ(problem.tasks, run.method, discount=walk.discount, bias=walk.bias)
-            early = fitted.run(run.lam, **walk.stopping)
-            late = fitted.run(run.lam, **walk.stopping | longer)
-            rows.append(
-                {**dict(run), "log_noise": k, "outcome": outcome(late)}
-                | {"iterations": late.iterations}
-                | {"regret_early": problem.regret(early.q), "regret_late": problem.regret(late.q)}
-            )
-    return rows
-
-
-def summarise(inputs: list[Path]) -> pd.DataFrame:
+def summarise(results: Results) -> pd.DataFrame:
     """Counts of each outcome. `largest_move` is one seed's change in regret, early to late."""
-    runs = read_all(inputs)
-    runs = runs.assign(
-        **{name: runs["outcome"] == name for name in OUTCOMES},
-        move=(runs["regret_late"] - runs["regret_early"]).abs(),
-        settled_after=runs["iterations"].where(runs["outcome"] == "settled"),
+    early, late = (runs.reset_index() for _, runs in results.runs.groupby("late"))
+    unfinished = late["status"] == "max_iterations"
+    runs = late.assign(
+        settled=late["status"] == "converged",
+        still_moving=unfinished & ~late["cycling"],
+        diverged=late["status"] == "diverged",
+        settled_after=late["iterations"].where(late["status"] == "converged"),
+        early=early["regret"],
+        move=(late["regret"] - early["regret"]).abs(),
     )
     return runs.groupby(["method", "rotated", "log_noise", "lam"], as_index=False).agg(
-        seeds=("outcome", "size"),
+        seeds=("seed", "size"),
         **{name: (name, "sum") for name in OUTCOMES},
         median_iterations=("settled_after", "median"),
-        regret_early=("regret_early", "mean"),
-        regret_late=("regret_late", "mean"),
+        regret_early=("early", "mean"),
+        regret_late=("regret", "mean"),
         largest_move=("move", "max"),
     )

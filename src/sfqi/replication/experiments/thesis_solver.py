@@ -1,14 +1,17 @@
 """One small cell of Figure 6.1 with the thesis's own MTFL-GL, beside our solver."""
 
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
-from sfqi.domains.chain_walk import ChainFeatures, ChainJudge
+from sfqi.domains.domain import Problem
 from sfqi.replication.experiments.chain_walk import LogNoise, Walk
-from sfqi.replication.plan import Rule, combinations, gather, tables
+from sfqi.replication.plan import tables
 from sfqi.replication.settings import Config, Count, Positive, Settings
-from sfqi.replication.statistics import read_all
+from sfqi.replication.study.results import Results, laid_out
+from sfqi.replication.study.running import Fit, Procedure, Run
+from sfqi.replication.study.workflow import Tables
 from sfqi.tuning.fitted_q import FittedQ
 
 
@@ -31,46 +34,46 @@ class ThesisSolver(Settings):
     """One row for each seed and gap."""
 
 
-def rules(config: Config) -> list[Rule]:
-    setup = config[ThesisSolver]
-    seeds = combinations(seed=config.seed_range(setup.max_seeds))
-    shared = {"walk": config[Walk], **setup.model_dump(exclude={"max_seeds"})}
-    fits = Rule("thesis_solver_fit", scores, "thesis_solver/seed{seed}.csv", seeds, shared)
-    return [fits, gather("thesis_solver_table", read_all, fits.files(), tables("thesis_solver"))]
+def rules(config: Config) -> list[Tables]:
+    setup, walk = config[ThesisSolver], config[Walk]
+    studies = [
+        walk.study(
+            [{"method": f"{__name__}:both_solvers", "label": "gl"}],
+            {},
+            config.seed_range(setup.max_seeds),
+            lams=[setup.lam],
+            settings=setup.pick("n_tasks", "log_noise"),
+            fqi={"solver_tol": gap},
+            tags={"solver_tol": gap},
+        )
+        for gap in (walk.solver_tol, setup.tight_tol)
+    ]
+    return [Tables(studies, summarise, tables("thesis_solver"))]
 
 
-def scores(walk: Walk, tight_tol: float, **cell: Any) -> list[dict[str, Any]]:
-    return [compare(walk, solver_tol, **cell) for solver_tol in (walk.solver_tol, tight_tol)]
-
-
-def compare(
-    walk: Walk, solver_tol: float, n_tasks: int, log_noise: int, lam: float, seed: int
-) -> dict[str, Any]:
-    """Both relative regrets, and how the two Qs differ on fresh visits to every state."""
-    sample, features = (
-        walk.domain.sample(n_tasks, walk.n_rows, seed),
-        ChainFeatures(log_noise, seed),
-    )
-    judge, tasks = ChainJudge(walk.domain, sample, features), features.transitions(sample)
-    stopping: dict[str, Any] = walk.stopping | {"solver_tol": solver_tol}
+@Procedure
+def both_solvers(problem: Problem, run: Run) -> Iterator[Fit]:
+    """Our fit, and how the thesis's differs from it on fresh visits to every state."""
     ours, theirs = (
-        FittedQ(tasks, "gl", discount=walk.discount, bias=walk.bias, solver=solver).run(
-            lam, **stopping
+        FittedQ(problem.tasks, "gl", discount=problem.discount, bias=run.bias, solver=solver).run(
+            run.lams[0], stop_on="change", **run.stopping
         )
         for solver in ("auto", "mtfl_gl")
     )
     our_q, their_q = (
-        np.vstack([fit.q.values(task, judge.visits) for task in range(n_tasks)])
+        np.vstack([fit.q.values(t, problem.simulator.visits) for t in range(len(problem.tasks))])
         for fit in (ours, theirs)
     )
-    return {
-        "seed": seed,
-        "lam": lam,
-        "solver_tol": solver_tol,
-        "status": ours.status,
-        "regret": judge.relative_regret(ours.q),
-        "thesis_regret": judge.relative_regret(theirs.q),
+    columns = {
+        "lam": run.lams[0],
+        "thesis_regret": problem.regret(theirs.q),
         "agreement": np.mean(our_q.argmax(axis=1) == their_q.argmax(axis=1)),
         "q_difference": np.abs(our_q - their_q).max() / np.abs(our_q).max(),
         "thesis_certified": theirs.solver_converged,
     }
+    yield Fit(ours.q, columns, ours)
+
+
+def summarise(results: Results) -> pd.DataFrame:
+    columns = ["thesis_regret", "agreement", "q_difference", "thesis_certified"]
+    return laid_out(results.runs, ["seed"], ["lam", "solver_tol", "status", "regret", *columns])

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sfqi.replication.figures.fig_blackjack import OPTIMAL, label_episodes, line_style
+from sfqi.replication.figures.fig_6_2 import plain_ticks
 from sfqi.replication.figures.style import (
     BLACK,
     GREY,
@@ -16,6 +16,7 @@ from sfqi.replication.figures.style import (
     PURPLE,
     SKY,
     curve,
+    mark,
     method_style,
     panels,
 )
@@ -36,7 +37,15 @@ ONLINE = {
     "sarsa": ("SARSA(0)", ORANGE, "P"),
     "sarsa_lambda": (r"SARSA($\lambda$)", SKY, "v"),
 }
+OPTIMAL = {"label": "Optimal for an infinite deck", "color": BLACK, "linestyle": ":"}
 BELOW: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.45, -0.14)}
+
+
+def _legend(axes: Axes) -> None:
+    entries = {
+        label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    axes.legend(entries.values(), entries, **BELOW, ncols=2, fontsize=7, columnspacing=0.8)
 
 
 def _chain_walk(axes: Axes, table: pd.DataFrame) -> None:
@@ -48,22 +57,25 @@ def _chain_walk(axes: Axes, table: pd.DataFrame) -> None:
         heights = np.arange(len(order)) + offset
         axes.hlines(heights, points["ci_low"], points["ci_high"], colour, linewidth=0.8)
         axes.plot(points["loss"], heights, marker, color=colour, label=f"$d = {size}$")
+        mark(axes, points["loss"], heights, points["on_edge"])
     names = [BATCH.get(method) or method_style(method)["label"] for method in order]
     axes.set_yticks(range(len(order)), names)
     axes.set(title="Chain walk", xlabel="Regret", ylim=(len(order) - 0.5, -0.5))
-    axes.legend(**BELOW, ncols=2)
+    _legend(axes)
 
 
 def _blackjack(axes: Axes, table: pd.DataFrame) -> None:
     for method, line in table[table["method"] != "q_iteration"].groupby("method"):
-        style = OPTIMAL if method == "policy_iteration" else line_style(str(method))
+        style = OPTIMAL if method == "policy_iteration" else method_style(str(method))
         if method in ONLINE:
             label, colour, marker = ONLINE[method]
             style = {"label": label, "color": colour, "marker": marker, "linestyle": "--"}
         curve(axes, *(line[name] for name in ("size", "loss", "ci_low", "ci_high")), **style)
-    label_episodes(axes, table["size"])
+        mark(axes, line["size"], line["loss"], line["on_edge"])
+    axes.set(xscale="log", xlabel="Episodes per task")
+    plain_ticks(axes, table["size"])
     axes.set(title="Blackjack, hit and stay", ylabel="House edge (%)")
-    axes.legend(**BELOW, ncols=2, fontsize=7, columnspacing=0.8)
+    _legend(axes)
 
 
 def draw(table: pd.DataFrame) -> Figure:

@@ -10,6 +10,7 @@ from sfqi.replication.figures.style import (
     SKY,
     curve,
     legend,
+    mark,
     panels,
     random_policy,
 )
@@ -31,6 +32,9 @@ def draw(table: pd.DataFrame) -> Figure:
         style = {"label": label, "color": colour, "marker": marker}
         curve(
             regret, *line[["log_noise", "relative_regret", "ci_low", "ci_high"]].T.values, **style
+        )
+        mark(
+            regret, *line[["log_noise", "relative_regret", "lam_on_edge", "fqi_diverged"]].T.values
         )
         ratios = [f"ratio_to_intercept{end}" for end in ("", "_low", "_high")]
         curve(share, *line[["log_noise", *ratios]].T.values, **style)

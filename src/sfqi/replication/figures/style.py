@@ -3,6 +3,7 @@
 Labels must be ASCII with mathematics between dollars, because pdflatex sets them too.
 """
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -17,14 +18,35 @@ from sfqi.learners.registry import learners
 from sfqi.regression.arrays import Array
 from sfqi.regression.penalties import PENALTIES
 
+MARKERS = "PXdh<>p*"
+SYMBOLS = {
+    **{character: f"$\\{character}$" for character in "%#{}"},
+    **{character: f"${character}$" for character in "<>|"},
+    **{"_": " ", "&": "and", "$": "S", "\\": r"$\backslash$", "~": r"$\sim$", "^": r"$\wedge$"},
+}
 PALETTE = (ORANGE, BLACK, SKY, PURPLE, GREY, GREEN, VERMILION, BLUE)
+
+
+def plain(text: str) -> str:
+    """A user's text in a form that matplotlib and pdflatex both set as it reads."""
+    parts = []
+    for character in unicodedata.normalize("NFKD", text):
+        name = unicodedata.name(character, "").lower().replace("lamda", "lambda").split()
+        if name[:3] == ["greek", "small", "letter"] and name[3] not in ("omicron", "final"):
+            parts.append(f"$\\{name[3]}$")
+        elif not unicodedata.combining(character):
+            parts.append(SYMBOLS.get(character, character if character.isascii() else "?"))
+    return "".join(parts).replace("$$", "")
 
 
 def method_style(method: str) -> dict[str, Any]:
     """Label, colour and marker of an FQI method. A table's text is never imported."""
     if method in learners():
         return learners()[method].plot_style
-    return {"label": method.rpartition(":")[2].replace("_", " "), "color": ORANGE, "marker": "P"}
+    name = (
+        method.partition(":")[2] if method.replace(".", "").replace(":", "").isidentifier() else ""
+    )
+    return {"label": plain(name or method), "color": ORANGE, "marker": "P"}
 
 
 def penalty_style(penalty: str) -> dict[str, Any]:
@@ -42,6 +64,8 @@ def distinct_styles(methods: Iterable[str]) -> dict[str, dict[str, Any]]:
         style, taken = method_style(method), {each["color"] for each in styles.values()}
         spare = (colour for colour in (style["color"], *PALETTE) if colour not in taken)
         styles[method] = style | {"color": next(spare, style["color"])}
+        if method not in learners():
+            styles[method]["marker"] = MARKERS[len(styles.keys() - learners()) % len(MARKERS) - 1]
     return styles
 
 
@@ -62,6 +86,18 @@ def curve(
     """A line with its interval as a band."""
     (line,) = axes.plot(x, y, **style)
     axes.fill_between(x, low, high, color=line.get_color(), alpha=0.18, linewidth=0)
+
+
+def mark(axes: Axes, x: Any, y: Any, on_edge: Any, diverged: Any = 0) -> None:
+    """Ring the points whose λ ends its grid, and cross those in which some run diverged."""
+    for flags, marker, label in (
+        (on_edge, "o", r"$\lambda$ on the grid's edge"),
+        (diverged, "x", "some runs diverged"),
+    ):
+        if (rows := np.broadcast_to(np.asarray(flags) > 0, len(x))).any():
+            look: dict[str, Any] = {"fillstyle": "none", "color": BLACK, "markeredgewidth": 0.5}
+            points = np.asarray(x)[rows], np.asarray(y)[rows]
+            axes.plot(*points, marker, markersize=7, label=label, zorder=4, **look)
 
 
 def random_policy(axes: Axes, regret: float = 1) -> None:

@@ -12,14 +12,8 @@ from latex2mathml.converter import convert as mathml
 from mistune.plugins.math import math
 
 from sfqi.replication.paper.wording import fixed
+from sfqi.replication.study.latex import SYMBOLS
 
-SYMBOLS = {
-    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
-    "<": "$<$", ">": "$>$", "|": "$|$", "§": r"$\mathsection$", "λ": r"$\lambda$",
-    "γ": r"$\gamma$", "ε": r"$\varepsilon$", "ρ": r"$\rho$", "σ": r"$\sigma$", "κ": r"$\kappa$",
-    "≤": r"$\le$", "≥": r"$\ge$", "×": r"$\times$", "−": "$-$", "±": r"$\pm$", "[": "{[}",
-    **{character: "\\" + character for character in "&%$#_{}"},
-}  # fmt: skip
 # A column with a longer cell than this wraps, and a table with more rows may break across pages.
 WIDEST_CELL, LONGEST_FLOAT = 44, 24
 

@@ -1,0 +1,1 @@
+"""One kind of experiment: a domain × methods × axes × tuning × seeds."""
