@@ -7,8 +7,8 @@ package from a registry counts by its version. Nothing is imported.
 
 import ast
 import hashlib
+import re
 import sys
-from collections.abc import Iterator
 from functools import cache
 from importlib.machinery import PathFinder
 from importlib.metadata import Distribution, distributions, packages_distributions
@@ -59,6 +59,7 @@ def _read(folders: Folders, name: str) -> tuple[bytes, list[str]]:
     if file.suffix == ".py":
         package = module if file.stem == "__init__" else module.rpartition(".")[0]
         reached += [source for _, source in _imports(_tree(file), package)]
+        reached += map(bytes.decode, re.findall(rb"""import_module\(\s*["']([\w.]+)["']""", text))
         if package and (b"import_module(" in text or b"iter_modules(" in text):
             reached += _neighbours(file, package)
     return text, reached
@@ -83,18 +84,16 @@ def _defined(node: ast.stmt) -> set[str]:
     return {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and type(n.ctx) is ast.Store}
 
 
-def _imports(tree: ast.AST, package: str) -> Iterator[tuple[str, str]]:
-    """Each imported name and where it comes from, with `import_module("name")` as an import."""
-    for node in ast.walk(tree):
-        match node:
-            case ast.Import():
-                yield from ((a.asname or a.name.partition(".")[0], a.name) for a in node.names)
-            case ast.ImportFrom() if node.level <= len(package.split(".")) * bool(package):
-                module = resolve_name("." * node.level + (node.module or ""), package)
-                yield from ((a.asname or a.name, f"{module}:{a.name}") for a in node.names)
-            case ast.Call(args=[ast.Constant(str(module))]):
-                if ast.unparse(node.func).endswith("import_module"):
-                    yield "", module
+@cache
+def _imports(node: ast.AST, package: str) -> list[tuple[str, str]]:
+    """Each name that the statement imports at any depth, and where it comes from."""
+    if isinstance(node, ast.Import):
+        return [(a.asname or a.name.partition(".")[0], a.name) for a in node.names]
+    if isinstance(node, ast.ImportFrom) and node.level <= (package.count(".") + 1) * bool(package):
+        module = resolve_name("." * node.level + (node.module or ""), package)
+        return [(a.asname or a.name, f"{module}:{a.name}") for a in node.names]
+    blocks = (child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr))
+    return [found for child in blocks for found in _imports(child, package)]
 
 
 def _neighbours(file: Path, package: str) -> list[str]:
