@@ -20,7 +20,7 @@ import torch
 
 from sfqi.domains.families import peers
 from sfqi.domains.families.grids import FrozenLake
-from sfqi.domains.families.logbook import FIRST_EIGHT, LOGS, N_TASKS
+from sfqi.domains.families.logbook import LOGS, N_TASKS
 
 STEPS = 4000
 
@@ -93,5 +93,5 @@ if __name__ == "__main__":
     parser.add_argument("--output", default=Path(__file__).parent / "results" / "cql.csv")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    rows = [run(name, s, arguments.steps) for name in FIRST_EIGHT for s in range(arguments.seeds)]
+    rows = [run(name, s, arguments.steps) for name in [*LOGS][:8] for s in range(arguments.seeds)]
     pd.DataFrame(rows).round({"score": 3, "seconds": 1}).to_csv(arguments.output, index=False)

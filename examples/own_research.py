@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sfqi import LinearQ, Transitions
-from sfqi.domains.domain import Problem
-from sfqi.learners.learner import Learner
-from sfqi.rl.fitter import Fitter
+from sfqi import Fitter, Learner, LinearQ, Problem, Transitions
 
 
 class Thresholded(Learner):
-    """Least squares on the features whose correlation with the targets, over all tasks, beats λ."""
+    """Least squares on the features whose covariance with the targets, over all tasks, beats λ.
+
+    It fits an intercept, as the built-in methods do in a comparison.
+    """
 
     def prepare(self, designs):
         return ThresholdedFitter(designs)
@@ -24,15 +24,26 @@ class Thresholded(Learner):
 class ThresholdedFitter(Fitter):
     designs: list  # designs[action][task] holds the features of the rows that took that action
 
+    def scores(self, action, targets):
+        pairs = zip(self.designs[action], targets[action], strict=True)
+        return np.linalg.norm([x.T @ (y - y.mean()) for x, y in pairs], axis=0)
+
+    def largest_lam(self, targets):
+        """Where a search for λ from the logs starts."""
+        return max(self.scores(action, targets).max() for action in range(len(targets)))
+
     def fit(self, targets, lam):
         n_actions, n_tasks = len(targets), len(targets[0])
         weights = np.zeros((n_actions, self.designs[0][0].shape[1], n_tasks))
+        biases = np.zeros((n_actions, n_tasks))
         for action in range(n_actions):
-            pairs = list(zip(self.designs[action], targets[action], strict=True))
-            kept = np.linalg.norm([x.T @ y for x, y in pairs], axis=0) > lam
-            for task, (x, y) in enumerate(pairs):
-                weights[action, kept, task] = np.linalg.lstsq(x[:, kept], y)[0]
-        return LinearQ.from_weights(weights, np.zeros((n_actions, n_tasks)))
+            kept = self.scores(action, targets) > lam
+            for task, (x, y) in enumerate(zip(self.designs[action], targets[action], strict=True)):
+                centre = x[:, kept].mean(axis=0)
+                slopes = np.linalg.lstsq(x[:, kept] - centre, y - y.mean())[0]
+                weights[action, kept, task] = slopes
+                biases[action, task] = y.mean() - centre @ slopes
+        return LinearQ.from_weights(weights, biases)
 
 
 @dataclass

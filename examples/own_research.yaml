@@ -7,4 +7,5 @@ compare:
   n_tasks: [3, 10]
   n_rows: [20, 40, 80]
   lams: {low: 1, high: 100, count: 9}
+  baseline: gl
   max_seeds: 5

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sfqi.replication.experiments import families, policies
+from sfqi.replication.experiments import policies
 
 
 def test_rates_count_only_intervals_without_a_doubt_and_classify_by_the_truth():
@@ -21,19 +21,3 @@ def test_rates_count_only_intervals_without_a_doubt_and_classify_by_the_truth():
     assert (rates["trusted"], rates["coverage"], rates["logging_coverage"]) == (4, 0.75, 0)
     assert (rates["harmful"], rates["harmful_called_better"]) == (3, pytest.approx(1 / 3))
     assert (rates["clearly_better"], rates["clearly_better_called_better"]) == (2, 0.5)
-
-
-def test_a_groups_interval_is_over_seeds_and_leaves_out_sweeps_and_sepsis(tmp_path):
-    rows = [
-        ("lake_good", 1.0, 0, 1.0),
-        ("two_stages", 1.0, 0, 0.0),
-        ("lake_good", 1.0, 1, 0.2),
-        ("two_stages", 1.0, 1, 0.8),
-        ("two_stages", 0.1, 0, 9.0),
-        ("sepsis", 1.0, 0, 9.0),
-    ]
-    scores = pd.DataFrame(rows, columns=["log", "share", "seed", "score"])
-    scores.assign(n_tasks=5, size=9, method="default", seconds=1).to_csv(tmp_path / "scores.csv")
-    table = families.summarise([tmp_path / "scores.csv"])[0].set_index("log")
-    assert table.loc["first_eight", ["score", "ci_low", "ci_high"]].tolist() == [0.5] * 3
-    assert "others" not in table.index

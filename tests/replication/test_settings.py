@@ -13,6 +13,11 @@ def jobs(rule, **changes):
     return list(step.arguments.values())
 
 
+def draws(table, **changes):
+    (job,) = jobs(f"{table}_table", **changes)
+    return [(each.runs[0].method, each.runs[0].draw) for s in job["studies"] for each in s.jobs]
+
+
 @pytest.mark.parametrize(
     ("changes", "named"),
     [
@@ -25,7 +30,7 @@ def jobs(rule, **changes):
         ({"chain_walk": {"tol": "nan"}}, "config.chain_walk.tol"),
         ({"fig_6_1": {"methods": ["gl", "gl"]}}, "config.fig_6_1.methods: a value is listed twice"),
         ({"fig_6_1": {"methods": ["gll"]}}, "config.fig_6_1.methods.0: .*lasso, gl"),
-        ({"compare": {"domain": "nowhere:Domain"}}, "config.compare.domain: cannot load"),
+        ({"compare": {"domain": "nowhere:Domain"}}, "config.compare.domain.0: cannot load"),
         ({"compare": {"options": {"noise": 3}}}, "config.compare: .*noise"),
         ({"sensitivity": {"changes": [{"stpe": 1}]}}, "config.sensitivity.changes.0.stpe"),
         ({"negative_transfer": {"methods": [{"method": "ridge"}]}}, "needs a shared_mean"),
@@ -49,15 +54,31 @@ def test_text_becomes_numbers_mappings_merge_and_the_user_comes_last():
 
 
 def test_seeds_sets_the_figures_seeds_and_caps_the_others():
-    fits = jobs("chain_fit", seeds=30, first_seed=1000)
-    assert {job["seed"] for job in fits} == set(range(1000, 1030))
+    fits = draws("fig_6_1", seeds=30, first_seed=1000)
+    assert {draw.seed for _, draw in fits} == set(range(1000, 1030))
     assert len(jobs("rates_fit", seeds=2)) == 2
 
 
 def test_the_paper_scale_has_ten_seeds_of_many_tasks_and_three_at_the_largest_noise():
-    fits = [job for job in jobs("chain_fit") if job["n_tasks"] == 200 and job["method"] == "fl"]
-    counts = {k: sum(job["log_noise"] == k for job in fits) for k in (2, 4, 6, 8)}
+    fits = [draw for method, draw in draws("fig_6_4") if draw.n_tasks == 200 and method == "fl"]
+    counts = {k: sum(draw.settings["log_noise"] == k for draw in fits) for k in (2, 4, 6, 8)}
     assert min(counts[k] for k in (2, 4, 6)) >= 10 and counts[8] >= 3
+
+
+@pytest.mark.parametrize(
+    ("changes", "name"),
+    [
+        ({}, "paper"),
+        ({"chain_walk": {"discount": "0.9"}, "verify": {"relative": 0}}, "paper"),
+        ({"chain_walk": {"discount": 0.95}}, "custom"),
+        ({"figures": {"width": 3}}, "custom"),
+        ({"first_seed": 1}, "custom"),
+        ({"scale": "quick", "seeds": 3}, "quick"),
+        ({"run": "mine"}, "mine"),
+    ],
+)
+def test_only_the_published_settings_are_named_paper(changes, name):
+    assert catalogue.run_name(catalogue.load(changes)) == name
 
 
 def test_two_jobs_may_not_share_a_file():

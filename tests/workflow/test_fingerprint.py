@@ -1,13 +1,14 @@
 import importlib.util
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[2]
 EXPERIMENTS = "sfqi.replication.experiments"
-FIT, TABLE = f"{EXPERIMENTS}.chain_walk:fit_batch", f"{EXPERIMENTS}.chain_walk:summarise"
-CAR = f"{EXPERIMENTS}.outside:car_scores"
+FIT, TABLE = "sfqi.replication.study.running:run_all", f"{EXPERIMENTS}.chain_walk:summarise"
+DEFAULT, PEER = f"{EXPERIMENTS}.families:default", "sfqi.replication.peers:forest"
 
 
 def fresh_module():
@@ -19,7 +20,7 @@ def fresh_module():
 
 def hashes(folder, module=None):
     module = module or fresh_module()
-    return {name: module.fingerprint((folder,), name) for name in (FIT, TABLE, CAR)}
+    return {name: module.fingerprint((folder,), name) for name in (FIT, TABLE, DEFAULT, PEER)}
 
 
 @pytest.fixture(scope="module")
@@ -31,10 +32,9 @@ def before():
     ("file", "text", "rerun"),
     [
         ("replication/experiments/chain_walk.py", "POINT = []", {TABLE}),
-        ("replication/experiments/chain_walk.py", "def score_fits(): pass", {FIT}),
-        ("regression/penalties/new.py", "VALUE = 1", {FIT, CAR}),
-        ("cli/parser.py", "# edited", {CAR}),
-        ("tuning/learn.py", "# edited", {CAR}),
+        ("replication/experiments/chain_walk.py", "def regrets(): pass", set()),
+        ("regression/penalties/new.py", "VALUE = 1", {FIT, DEFAULT, PEER}),
+        ("policies/fitting.py", "# edited", {DEFAULT}),
     ],
 )
 def test_an_edit_changes_only_the_jobs_that_reach_it(before, tmp_path, file, text, rerun):
@@ -45,17 +45,44 @@ def test_an_edit_changes_only_the_jobs_that_reach_it(before, tmp_path, file, tex
     assert {name for name in before if after[name] != before[name]} == rerun
 
 
-def test_another_version_of_scipy_reruns_the_fits(before):
-    module = fresh_module()
-    installed = module.version
-    module.version = lambda name: "0.0" if name == "scipy" else installed(name)
-    assert hashes(ROOT / "src", module)[FIT] != before[FIT]
+def test_another_version_of_scipy_reruns_the_fits(before, tmp_path, monkeypatch):
+    (tmp_path / "scipy-0.0.dist-info").mkdir()
+    (tmp_path / "scipy-0.0.dist-info/METADATA").write_text("Name: scipy\nVersion: 0.0")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert fresh_module().fingerprint((ROOT / "src",), FIT) != before[FIT]
 
 
-def test_a_researchers_own_file_counts_with_what_it_imports(tmp_path):
-    (tmp_path / "mine.py").write_text("from helper import Method")
-    seen = set()
-    for text in ("Method = 1", "Method = 2"):
-        (tmp_path / "helper.py").write_text(text)
-        seen.add(fresh_module().fingerprint((tmp_path,), "mine:Method"))
-    assert len(seen) == 2
+@pytest.mark.parametrize(
+    ("statement", "edited"),
+    [
+        ("from helper import SCALE", "helper.py"),
+        ("from .scale import SCALE", "mine/inner/scale.py"),
+        ("from . import scale", "mine/inner/scale.py"),
+        ("def draw():\n    from ..scale import SCALE", "mine/scale.py"),
+        ("try:\n    from mine.scale import *\nexcept ImportError:\n    pass", "mine/scale.py"),
+        ("import_module('helper')", "helper.py"),
+        ("pass", "mine/__init__.py"),
+    ],
+)
+@pytest.mark.parametrize("place", ["working folder", "editable install", "installed from a folder"])
+def test_a_researchers_own_file_counts_with_what_it_imports(
+    tmp_path, monkeypatch, statement, edited, place
+):
+    folder = tmp_path / ("site-packages" if place == "installed from a folder" else "src")
+    (folder / "mine/inner").mkdir(parents=True)
+    (folder / "mine/inner/domain.py").write_text(statement)
+    (folder / "mine-1.dist-info").mkdir()
+    (folder / "mine-1.dist-info/METADATA").write_text("Name: mine\nVersion: 1")
+    (folder / "mine-1.dist-info/direct_url.json").write_text("{}")
+    if place != "working folder":
+        monkeypatch.syspath_prepend(folder)
+    seen = []
+    for text in ("SCALE = 1", "SCALE = 2", "SCALE = 1"):
+        (folder / edited).write_text(text)
+        module = fresh_module()
+        module._providers = dict
+        seen.append(
+            module.fingerprint((folder,) * (place == "working folder"), "mine.inner.domain:D")
+        )
+    assert seen[0] == seen[2] != seen[1]
+    assert "mine" not in sys.modules

@@ -1,4 +1,4 @@
-"""The pipeline as a user drives it, on a copy of the project with a tiny grid."""
+"""The pipeline as a user drives it, on a copy of the project with two of its experiments."""
 
 import json
 import os
@@ -20,26 +20,26 @@ chain_walk: {max_iterations: 5}
 fig_6_1: {methods: [gl], n_tasks: [3], log_noise: [2], lams: {low: 1e-3, high: 1, count: 2}}
 verify: {tables: [fig_6_1]}
 """
-TABLE = "reports/tables/fig_6_1.csv"
+TABLE, FIGURE = "reports/custom/tables/fig_6_1.csv", "reports/custom/figures/fig_6_1"
+EXPERIMENTS = "src/sfqi/replication/experiments"
+CONFIG = ("--configfile", "tiny.yaml")
 
 
 def command(*arguments):
-    return [sys.executable, "-m", "snakemake", *arguments, "--configfile", "tiny.yaml"]
+    return [sys.executable, "-m", "snakemake", *map(str, arguments)]
 
 
-def snakemake(project, *arguments, succeeds=True, **options):
-    run = subprocess.run(
-        command(*arguments), cwd=project, capture_output=True, text=True, timeout=600, **options
-    )
+def snakemake(project, *arguments, config=CONFIG, succeeds=True):
+    run = subprocess.run(command(*arguments, *config), cwd=project, capture_output=True, text=True)
     assert (run.returncode == 0) == succeeds, run.stdout + run.stderr
     return run.stdout + run.stderr
 
 
-def planned(project, *arguments):
+def planned(project, *arguments, target="fig_6_1"):
     """How many jobs of each rule a dry run plans."""
-    output = snakemake(project, "fig_6_1", "--dry-run", *arguments)
+    output = snakemake(project, target, "--dry-run", *arguments)
     counts = {rule: int(n) for rule, n in re.findall(r"^(\w+) +(\d+)$", output, re.MULTILINE)}
-    return {rule: count for rule, count in counts.items() if rule not in ("total", "fig_6_1")}
+    return {rule: count for rule, count in counts.items() if rule not in ("total", target)}
 
 
 def git(project, *arguments):
@@ -47,25 +47,42 @@ def git(project, *arguments):
     subprocess.run(["git", *identity, *arguments], cwd=project, check=True, capture_output=True)
 
 
+def append(file, text):
+    file.write_text(file.read_text("utf-8") + text, "utf-8")
+
+
+def scores(file):
+    return pd.read_csv(file).drop(columns="seconds")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def machine(tmp_path_factory):
+    """It has no TeX, and a TMPDIR too long for a socket's path."""
+    tools = tmp_path_factory.mktemp("tools")
+    for tool in ("bash", "cp", "git", "mv", "tail", "tee", "which"):
+        (tools / tool).symlink_to(shutil.which(tool))
+    (long_folder := tmp_path_factory.mktemp("temporary") / ("x" * 100)).mkdir()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", str(tools))
+        patch.setenv("TMPDIR", str(long_folder))
+        yield
+
+
 @pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    """Figure 6.1, built on one core by a machine with no TeX and a long TMPDIR, and committed."""
+def built(tmp_path_factory, machine):
+    """A small Figure 6.1, built on one core beside a stand-in for the committed table."""
     project = tmp_path_factory.mktemp("project")
     for folder in ("config", "envs", "examples", "profiles", "src", "workflow"):
         shutil.copytree(ROOT / folder, project / folder)
     shutil.copy(ROOT / "Snakefile", project)
+    # The others would take most of each start-up.
+    for module in (project / EXPERIMENTS).glob("*.py"):
+        if module.stem not in ("__init__", "chain_walk", "compare"):
+            module.unlink()
     (project / "tiny.yaml").write_text(TINY)
-    tools = tmp_path_factory.mktemp("tools")
-    for tool in ("bash", "cp", "mv", "tail", "which"):
-        (tools / tool).symlink_to(shutil.which(tool))
-    long_folder = tmp_path_factory.mktemp("temporary") / ("x" * 100)
-    long_folder.mkdir()
-    variables = os.environ | {"PATH": str(tools), "TMPDIR": str(long_folder)}
-    output = snakemake(project, "fig_6_1", "--cores", "1", env=variables)
-    (project / "first_run.txt").write_text(output)
-    git(project, "init")
-    git(project, "add", "reports/tables")
-    git(project, "commit", "--message", "Tables")
+    (project / "reports/tables").mkdir(parents=True)
+    (project / "reports/tables/fig_6_1.csv").write_text("published")
+    (project / "first_run.txt").write_text(snakemake(project, "fig_6_1", "--cores", "1"))
     return project
 
 
@@ -76,34 +93,36 @@ def project(built, tmp_path):
 
 @pytest.fixture
 def clone(project):
-    """Committed reports and no results, as after `git clone`."""
+    """Reports and no results, as after `git clone`."""
     shutil.rmtree(project / "results")
     shutil.rmtree(project / ".snakemake")
     return project
 
 
 def test_without_tex_the_figure_is_built_and_the_run_says_what_it_skipped(built):
-    assert {path.suffix for path in built.glob("reports/figures/*")} == {".pdf", ".png"}
+    assert {path.suffix for path in built.glob(f"{FIGURE}.*")} == {".pdf", ".png"}
     assert "PGF figures and replication.pdf were skipped" in (built / "first_run.txt").read_text()
 
 
-def test_a_run_warns_before_it_overwrites_and_ends_with_where_things_are(built):
+def test_changed_settings_leave_the_committed_reports_and_the_run_says_where_it_wrote(built):
+    assert (built / "reports/tables/fig_6_1.csv").read_text() == "published"
+    assert {path.name for path in built.glob("reports/*")} == {"tables", "custom"}
     output = (built / "first_run.txt").read_text()
-    warning, rest = output[output.index("This run changes") :].split("\n", 1)
-    assert all(word in warning for word in ("fig_6_1.methods", "seeds", "run=NAME"))
-    assert "8 of 8 jobs" in rest and "Figures: reports/figures/" in rest
-    assert "rule chain_fit" not in output
+    notice, rest = output[output.index("This run changes") :].split("\n", 1)
+    assert all(word in notice for word in ("fig_6_1.methods", "seeds", "reports/custom/"))
+    assert "9 of 9 jobs" in rest and "Figures: reports/custom/figures/" in rest
+    assert "rule study_fit" not in output
+    assert "rule study_fit" in next(built.glob(".snakemake/log/*")).read_text()
 
 
 def test_a_users_config_replaces_lists_and_may_write_exponents(built):
-    table = pd.read_csv(built / TABLE)
-    assert table[["method", "seeds"]].values.tolist() == [["gl", 2]]
-    scores = pd.read_csv(built / "results/paper/fig_6_1/gl/T3_k2_seed0.csv")
-    assert list(scores["lam"]) == [0.001, 1]
+    assert pd.read_csv(built / TABLE)[["method", "seeds"]].values.tolist() == [["gl", 2]]
+    (job,) = built.glob("results/custom/fits/gl/T3_seed0_*.csv")
+    assert list(scores(job)["lam"]) == [0.001, 1]
 
 
 def test_a_run_records_its_config_versions_and_hardware(built):
-    (record,) = (json.loads(path.read_text()) for path in built.glob("results/paper/runs/*"))
+    (record,) = (json.loads(path.read_text()) for path in built.glob("results/custom/runs/*.json"))
     assert (record["outcome"], record["config"]["seeds"]) == ("finished", 2)
     assert record["packages"]["pandas"] == pd.__version__
     assert record["hardware"]["cores"] == os.cpu_count()
@@ -116,116 +135,124 @@ def test_a_bad_setting_stops_the_run_and_is_named(built):
 
 
 def test_only_what_an_edit_affects_is_rerun(project):
-    def edit(module):
-        with (project / "src/sfqi" / module).open("a") as file:
-            file.write("# edited\n")
-
-    snakemake(project, "fig_6_1", "--cores", "1")
-    edit("replication/figures/fig_6_1.py")
+    append(project / "src/sfqi/replication/figures/curves.py", "# edited\n")
     assert planned(project) == {"draw_fig_6_1": 1}
     more = planned(project, "--config", "seeds=3")
-    assert (more["chain_batch"], more["chain_fit"]) == (1, 1)
-    edit("regression/solvers/kernels/newton.py")
-    assert planned(project)["chain_fit"] == 2
+    assert (more["chain_batch"], more["study_fit"]) == (1, 1)
+    append(project / "src/sfqi/learners/linear.py", "# edited\n")
+    assert planned(project)["study_fit"] == 2
 
 
-def test_a_clone_recomputes_the_same_bytes_on_two_cores(built, clone):
-    assert planned(clone)["chain_fit"] == 2
+def test_results_stay_current_without_snakemakes_own_records(built, project):
+    shutil.rmtree(project / ".snakemake")
+    assert planned(project) == {}
+    # With fewer seeds every job's file is there already, and only the table is out of date.
+    snakemake(project, "fig_6_1", "--cores", "1", "--config", "seeds=1")
+    assert list(pd.read_csv(project / TABLE)["seeds"]) == [1]
+    assert (project / f"{FIGURE}.png").read_bytes() != (built / f"{FIGURE}.png").read_bytes()
+    shutil.rmtree(project / ".snakemake/metadata")
+    append(project / "src/sfqi/learners/linear.py", "# edited\n")
+    assert planned(project)["study_fit"] == 2
+
+
+def test_a_second_run_is_refused_and_a_killed_one_resumes_to_the_same_bytes(built, clone):
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    arguments = command("fig_6_1", "--cores", "1", *CONFIG)
+    run = subprocess.Popen(arguments, cwd=clone, start_new_session=True, **quiet)
+    try:
+        while run.poll() is None and not any(clone.glob("results/custom/logs/fits/gl/*")):
+            time.sleep(0.01)
+        os.killpg(run.pid, signal.SIGSTOP)
+        second = snakemake(clone, "fig_6_1", "-c1", "--config", "seeds=3", succeeds=False)
+    finally:
+        os.killpg(run.pid, signal.SIGKILL)
+    assert run.wait() == -signal.SIGKILL
+    assert "Another run is using results/custom/" in second and "Traceback" not in second
+    assert not any(clone.glob("results/custom/*/*seed2*"))
+    # Even a torn file under the job's own name must not count as done.
+    (log,) = clone.glob("results/custom/logs/fits/gl/*")
+    (clone / "results/custom/fits/gl" / log.stem).write_text("run,n_fea")
+    for file in (TABLE, f"{FIGURE}.pdf"):
+        (clone / file).unlink()
     snakemake(clone, "fig_6_1", "--cores", "2")
-    for file in (TABLE, "reports/figures/fig_6_1.pdf"):
+    for file in (TABLE, f"{FIGURE}.pdf"):
         assert (clone / file).read_bytes() == (built / file).read_bytes()
 
 
-def test_a_job_ignores_the_rest_of_the_grid_and_other_scales_leave_the_reports(built, project):
-    wider = ["--config", "scale=quick", "fig_6_1={n_tasks: [2, 3], methods: [fl, gl]}", "seeds=1"]
-    snakemake(project, "reports/quick/tables/fig_6_1.csv", "--cores", "2", *wider)
-    job = "fig_6_1/gl/T3_k2_seed0.csv"
-    assert (project / "results/quick" / job).read_text() == (
-        built / "results/paper" / job
-    ).read_text()
+def test_a_clone_recomputes_its_reports_and_a_job_that_fails_shows_its_error(clone):
+    failing = "def draw_batch(**settings: object):\n    raise ValueError('no batch today')\n"
+    append(clone / "src/sfqi/domains/chain_walk/walk.py", failing)
+    assert "no batch today" in snakemake(clone, "fig_6_1", "--cores", "1", succeeds=False)
+    assert not any(clone.glob("results/custom/chain_walk/*"))
+
+
+def test_a_job_ignores_the_rest_of_the_grid_and_snakemakes_threads_stay_few(built, project):
+    count = "    import threading\n    print('threads', threading.active_count())\n"
+    append(project / "Snakefile", f"onsuccess:\n    end_run('finished')\n{count}")
+    wider = ["scale=quick", "fig_6_1={n_tasks: [2, 3], methods: [fl, gl]}", "seeds=6"]
+    output = snakemake(project, "reports/quick/tables/fig_6_1.csv", "-c1", "--config", *wider)
+    assert int(re.search(r"threads (\d+)", output)[1]) < 10
+    (job,) = built.glob("results/custom/fits/gl/T3_seed0_*.csv")
+    assert scores(project / "results/quick/fits/gl" / job.name).equals(scores(job))
     assert (project / TABLE).stat().st_mtime == (built / TABLE).stat().st_mtime
 
 
-def test_a_killed_run_resumes_to_the_same_table(built, clone):
-    arguments = command("fig_6_1", "--cores", "1")
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    run = subprocess.Popen(arguments, cwd=clone, start_new_session=True, **quiet)
-    while run.poll() is None and not any(clone.glob("results/paper/logs/fig_6_1/gl/*")):
-        time.sleep(0.01)
-    os.killpg(run.pid, signal.SIGKILL)
-    assert run.wait() == -signal.SIGKILL
-    # Even a torn file under the job's own name must not count as done.
-    (log,) = clone.glob("results/paper/logs/fig_6_1/gl/*")
-    (clone / "results/paper/fig_6_1/gl" / log.with_suffix(".csv").name).write_text("method,n_ta")
-    (clone / TABLE).unlink()
-    snakemake(clone, TABLE, "--cores", "1")
-    assert (clone / TABLE).read_bytes() == (built / TABLE).read_bytes()
-
-
 def test_verify_compares_with_git_and_names_what_differs(project):
-    assert "agree" in snakemake(project, "verify", "--cores", "1")
-    table = pd.read_csv(project / TABLE)
-    table.assign(regret=table["regret"] * 1.1).to_csv(project / TABLE, index=False)
-    git(project, "commit", "--all", "--message", "Wrong")
-    table.to_csv(project / TABLE, index=False)
-    output = snakemake(project, "verify", "--cores", "1", succeeds=False)
-    assert "fig_6_1.csv: regret differs in 1 row(s)" in output
+    table, committed = pd.read_csv(project / TABLE), project / "reports/tables/fig_6_1.csv"
+    git(project, "init")
+    for factor in (1, 1.1):
+        table.assign(regret=table["regret"] * factor).to_csv(committed, index=False)
+        git(project, "add", "reports/tables")
+        git(project, "commit", "--message", "Tables")
+        table.to_csv(committed, index=False)
+        output = snakemake(project, "verify", "--cores", "1", succeeds=factor == 1)
+        assert ("agree" if factor == 1 else "fig_6_1.csv: regret differs in 1 row(s)") in output
 
 
 def test_a_figure_is_redrawn_from_its_table_alone(built, clone):
-    shutil.rmtree(clone / "reports/figures")
-    subprocess.run([sys.executable, "-m", "sfqi.replication.redraw"], cwd=clone, check=True)
-    picture = "reports/figures/fig_6_1.png"
-    assert (clone / picture).read_bytes() == (built / picture).read_bytes()
+    shutil.rmtree(clone / "reports/custom/figures")
+    redraw = [sys.executable, "-m", "sfqi.replication.redraw", "--reports", "reports/custom"]
+    subprocess.run(redraw, cwd=clone, check=True, env=os.environ | {"PYTHONPATH": "src"})
+    assert (clone / f"{FIGURE}.png").read_bytes() == (built / f"{FIGURE}.png").read_bytes()
     assert not (clone / "results").exists()
 
 
-def test_a_forked_job_that_fails_stops_the_run_with_its_error(clone):
-    with (clone / "src/sfqi/replication/experiments/chain_walk.py").open("a") as file:
-        file.write("def draw_batch(**settings: object):\n    raise ValueError('no batch today')\n")
-    assert "no batch today" in snakemake(clone, "fig_6_1", "--cores", "1", succeeds=False)
-    assert not any(clone.glob("results/paper/chain_walk/*"))
-
-
-def test_a_method_and_a_domain_of_ones_own_run_from_another_folder(built, tmp_path):
+def test_ones_own_method_and_domain_run_from_another_folder_and_are_reported(built, tmp_path):
     shutil.copytree(built / "examples", tmp_path / "examples")
     shutil.copy(built / "examples/own_research.yaml", tmp_path / "tiny.yaml")
+    append(tmp_path / "examples/own_research.py", "from .scale import SCALE\n")
+    (tmp_path / "examples/scale.py").write_text("SCALE = 1")
     small = ["seeds=2", "compare={n_tasks: [10], n_rows: [40], options: {n_features: 25}}"]
-    snakemake(tmp_path, "fig_compare", "-s", built / "Snakefile", "-c", "1", "--config", *small)
+    small = ["-s", built / "Snakefile", "--config", *small]
+    snakemake(tmp_path, "fig_compare", "-c", "1", *small)
     table = pd.read_csv(tmp_path / "reports/own/tables/fig_compare.csv").set_index("method")
     assert table.regret["examples.own_research:Thresholded"] < table.regret["lasso"]
-    assert (table.ci_low < table.ci_high).all()
-    assert (tmp_path / "reports/own/figures/fig_compare.png").exists()
+    assert (table.ci_low < table.ci_high).all() and table.note.isna().all()
     git(tmp_path, "init")
-    git(tmp_path, "check-ignore", "reports/own/tables/fig_compare.csv")
+    git(tmp_path, "check-ignore", "reports/own/tables/fig_compare_paired.tex")
+
+    snakemake(tmp_path, "-s", built / "Snakefile", "--report", "report.html", config=())
+    report = (tmp_path / "report.html").read_text("utf-8")
+    assert "fig_compare.png" in report and "fig_6_1" not in report.partition("var results")[2][:999]
+
+    (tmp_path / "examples/scale.py").write_text("SCALE = 20")
+    assert planned(tmp_path, *small, target="fig_compare")["study_fit"] == 6
 
 
-def test_the_experiment_of_the_docs_needs_only_its_module_and_its_figure(project):
-    page = (ROOT / "docs/running.md").read_text("utf-8")
-    package = project / "src/sfqi/replication"
-    module = re.search(r"## Adding an experiment.*?```python\n(.*?)```", page, re.DOTALL)[1]
-    (package / "experiments/coins.py").write_text(module)
-    (package / "figures/fig_coins.py").write_text("def draw(table): return table.plot().figure")
-    snakemake(project, "fig_coins", "--cores", "1", "--config", "scale=quick", "coins={flips: 4}")
-    assert set(pd.read_csv(project / "reports/quick/tables/fig_coins.csv").heads * 4) <= set(
-        range(5)
-    )
-    assert (project / "reports/quick/figures/fig_coins.png").exists()
-
-
-def test_snakemakes_threads_stay_few_over_many_jobs(project):
-    with (project / "Snakefile").open("a") as file:
-        file.write("onsuccess:\n    end_run('finished')\n    import threading\n")
-        file.write("    print('threads', threading.active_count())\n")
-    batches = [f"results/paper/chain_walk/T3_seed{seed}.npz" for seed in range(40)]
-    output = snakemake(project, *batches, "--cores", "1", "--config", "seeds=40")
-    assert int(re.search(r"threads (\d+)", output)[1]) < 10
+def test_the_experiment_of_the_docs_needs_only_its_module_and_is_published(project):
+    page = (ROOT / "docs/extending.md").read_text("utf-8")
+    module = re.search(r"```python\n# (\S+/experiments/\S+)\n(.*?)```", page, re.DOTALL)
+    (project / module[1]).write_text(module[2])
+    snakemake(project, "fig_slips", "--cores", "1", config=())
+    table = pd.read_csv(project / "reports/tables/fig_slips.csv")
+    assert len(table) == 4 and set(table["seeds"]) == {3}
+    assert (project / "reports/figures/fig_slips.png").exists()
 
 
 def test_a_job_run_by_itself_equals_the_forked_one(built, project):
-    job = "results/paper/fig_6_1/gl/T3_k2_seed1.csv"
+    (job,) = (path.relative_to(built) for path in built.glob("results/custom/fits/gl/T3_seed1_*"))
     listing = snakemake(project, job, "--dry-run", "--force", "--printshellcmds")
     (project / job).unlink()
     shell = re.findall(r"PYTHONPATH=src.*", listing)[-1]
     subprocess.run(["bash", "-c", shell], cwd=project, check=True)
-    assert (project / job).read_bytes() == (built / job).read_bytes()
+    assert scores(project / job).equals(scores(built / job))

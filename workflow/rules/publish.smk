@@ -26,7 +26,7 @@ DRAWINGS = [
 PAGES = plan.Rule(
     "execute_notebook",
     "sfqi.replication.notebooks:execute",
-    "notebooks/{name}.html",
+    ["notebooks/{name}.html", "<reports>/notebooks/{name}.html"],
     [{"name": path.stem, "inputs": [path], "imports": imported(path)} for path in NOTEBOOKS],
     labels=["name", "imports"],
 )

@@ -7,7 +7,7 @@ $defs:
       lams: {$ref: '#/$defs/LogGrid'}
       log_noise: {maximum: 12, minimum: 0, type: integer}
       max_seeds: {minimum: 1, type: integer}
-      method: {type: string}
+      method: {}
       n_rows:
         items: {minimum: 2, type: integer}
         minItems: 1
@@ -55,7 +55,7 @@ $defs:
         minItems: 1
         type: array
       singles:
-        items: {$ref: '#/$defs/Single'}
+        items: {}
         minItems: 1
         type: array
     type: object
@@ -75,7 +75,7 @@ $defs:
       max_policies: {minimum: 1, type: integer}
       max_seeds: {minimum: 1, type: integer}
       methods:
-        items: {type: string}
+        items: {}
         minItems: 1
         type: array
       n_tasks: {minimum: 1, type: integer}
@@ -171,7 +171,7 @@ $defs:
       max_iterations: {minimum: 1, type: integer}
       max_seeds: {minimum: 1, type: integer}
       methods:
-        items: {type: string}
+        items: {}
         minItems: 1
         type: array
       reshuffle_at: {maximum: 1, minimum: 0.2, type: number}
@@ -187,15 +187,28 @@ $defs:
   Compare:
     additionalProperties: false
     properties:
+      baseline:
+        anyOf:
+        - {type: string}
+        - {type: 'null'}
       bias:
         enum: [mean, intercept, none]
         type: string
-      domain: {type: string}
+      discount:
+        anyOf:
+        - items: {maximum: 1, minimum: 0, type: number}
+          minItems: 1
+          type: array
+        - {type: 'null'}
+      domain:
+        items: {type: string}
+        minItems: 1
+        type: array
       lams: {$ref: '#/$defs/LogGrid'}
       max_iterations: {minimum: 1, type: integer}
       max_seeds: {minimum: 1, type: integer}
       methods:
-        items: {type: string}
+        items: {}
         minItems: 1
         type: array
       n_rows:
@@ -207,8 +220,19 @@ $defs:
         minItems: 1
         type: array
       options: {additionalProperties: true, type: object}
+      overlay:
+        anyOf:
+        - {type: string}
+        - {type: 'null'}
       solver_tol: {exclusiveMinimum: 0, type: number}
       tol: {exclusiveMinimum: 0, type: number}
+      tuning:
+        items:
+          enum: [oracle, held_out, logs]
+          type: string
+        minItems: 1
+        type: array
+      x: {type: string}
     type: object
   Convergence:
     additionalProperties: false
@@ -254,6 +278,11 @@ $defs:
         items: {type: string}
         type: array
     type: object
+  Figures:
+    additionalProperties: false
+    properties:
+      width: {maximum: 20, minimum: 2, type: number}
+    type: object
   Grid:
     additionalProperties: false
     properties:
@@ -266,7 +295,7 @@ $defs:
         - {minimum: 1, type: integer}
         - {type: 'null'}
       methods:
-        items: {type: string}
+        items: {}
         minItems: 1
         type: array
       n_tasks:
@@ -313,7 +342,7 @@ $defs:
     properties:
       max_seeds: {minimum: 1, type: integer}
       methods:
-        items: {$ref: '#/$defs/Single'}
+        items: {}
         minItems: 1
         type: array
       n_features: {minimum: 1, type: integer}
@@ -382,7 +411,7 @@ $defs:
         minItems: 1
         type: array
       methods:
-        items: {type: string}
+        items: {}
         minItems: 1
         type: array
       n_tasks:
@@ -456,7 +485,7 @@ $defs:
         type: array
       many_tasks: {$ref: '#/$defs/ManyTasks'}
       methods:
-        items: {type: string}
+        items: {}
         minItems: 1
         type: array
       n_tasks:
@@ -475,7 +504,7 @@ $defs:
     additionalProperties: false
     properties:
       lam: {exclusiveMinimum: 0, type: number}
-      method: {type: string}
+      method: {}
       rotated: {type: boolean}
     type: object
   School:
@@ -532,15 +561,6 @@ $defs:
       n_features: {minimum: 3, type: integer}
       n_rows: {minimum: 1, type: integer}
       n_tasks: {minimum: 1, type: integer}
-    type: object
-  Single:
-    additionalProperties: false
-    properties:
-      method: {type: string}
-      shared_mean:
-        anyOf:
-        - {exclusiveMinimum: 0, type: number}
-        - {type: 'null'}
     type: object
   SolverClaims:
     additionalProperties: false
@@ -605,8 +625,12 @@ $defs:
       horizon: {minimum: 1, type: integer}
       max_iterations: {minimum: 1, type: integer}
       n_rows: {minimum: 2, type: integer}
+      noise_persistence: {maximum: 1, minimum: 0, type: number}
+      noise_scale: {exclusiveMinimum: 0, type: number}
+      normalised: {type: boolean}
       solver_tol: {exclusiveMinimum: 0, type: number}
       step: {maximum: 2, minimum: 0.1, type: number}
+      step_noise: {maximum: 2, minimum: 0.02, type: number}
       terminal_goal: {type: boolean}
       tol: {exclusiveMinimum: 0, type: number}
     type: object
@@ -632,6 +656,7 @@ properties:
   fig_policy_rates: {$ref: '#/$defs/PolicyRates'}
   fig_rates: {$ref: '#/$defs/Rates'}
   fig_solvers: {$ref: '#/$defs/Convergence'}
+  figures: {$ref: '#/$defs/Figures'}
   first_seed: {minimum: 0, type: integer}
   negative_transfer: {$ref: '#/$defs/NegativeTransfer'}
   new_tasks: {$ref: '#/$defs/NewTasks'}

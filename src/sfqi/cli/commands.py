@@ -16,6 +16,7 @@ import sfqi
 from sfqi.cli import printing
 from sfqi.cli.column_options import columns_of
 from sfqi.cli.csv_output import write_csv
+from sfqi.cli.inspecting import inspect_run
 from sfqi.features.basis import Rbf
 from sfqi.logs.errors import COMMAND, LogError, LogWarning, listing
 from sfqi.logs.labels import typed
@@ -116,4 +117,5 @@ COMMANDS = {
     "evaluate": _evaluate,
     "extend": _extend,
     "report": _report,
+    "inspect": inspect_run,
 }

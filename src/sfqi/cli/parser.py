@@ -10,6 +10,7 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import NoReturn
 
 from sfqi.cli.column_options import SCOPES, add_column_options, names
+from sfqi.cli.inspecting import add_inspect_options
 from sfqi.learners.registry import learners
 
 NEGATIVE_NUMBER = re.compile(r"-\.?\d[\d._]*([eE][-+]?\d+)?")
@@ -60,6 +61,7 @@ def build_parser() -> Parser:
     report = command("report", "describe a model in one HTML page", True, False)
     report.add_argument("--out", required=True, metavar="PAGE", help="the HTML file to write")
     report.add_argument("--logs", nargs="+", metavar="LOG", help="evaluate the policy on these too")
+    add_inspect_options(command("inspect", "open one run of the replication", False, False))
     for name in SCOPES:
         add_column_options(commands.choices[name], name)
     for each in (check, fit):

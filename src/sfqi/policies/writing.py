@@ -11,6 +11,7 @@ from sfqi.logs.errors import LogError
 SIGNATURES = {
     "model": (b"{", rb'"format"\s*:\s*"sfqi-model"'),
     "report": (b"<!doctype html>", rb"<title>sfqi policy report</title>"),
+    "run page": (b"<!doctype html>", rb'<meta name="generator" content="sfqi inspect">'),
 }
 
 

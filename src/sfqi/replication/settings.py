@@ -115,7 +115,7 @@ class Figures(Settings):
 
 
 def _free_folder(name: str) -> str:
-    if name.lower() in ("paper", "tables", "figures", "outside", "policies"):
+    if name.lower() in ("paper", "tables", "figures", "outside", "policies", "notebooks"):
         raise ValueError("the committed reports use that name")
     return name
 

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from sfqi.domains.chain_walk import ChainFeatures
+from sfqi.domains.chain_walk.domain import recovery
 from sfqi.replication.claims.verdicts import deciding_part
 from sfqi.replication.experiments import blackjack, policy_rates, rotation
-from sfqi.replication.recovery import recovery
 from sfqi.replication.theorems import SWEEPS, THEOREMS
 from sfqi.rl.linear_q import LinearQ
 

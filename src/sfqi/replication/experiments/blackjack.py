@@ -97,7 +97,7 @@ class Casino(Iteration):
     ) -> Study:
         """A seed is one job, since dealing the hands that score its fits costs more than most."""
         rules = self.pick("decks", "tie_payoff", "reshuffle_at", "share_edges", "evaluation_hands")
-        shared = {
+        shared: dict[str, Any] = {
             "settings": rules | {"n_tasks": len(task_rules(decks=self.decks))},
             "lams": (self.history_shares if variant == "history" else self.lam_shares).values,
             "fqi": self.fqi,
@@ -105,7 +105,7 @@ class Casino(Iteration):
             "relative_lams": True,
             "together": True,
         }
-        axes = {"variant": [variant], "n_rows": episodes}
+        axes: dict[str, Any] = {"variant": [variant], "n_rows": episodes}
         return Study("blackjack", methods, axes, seeds, **shared | others)
 
     def replicated(self, variant: str, config: Config) -> Study:

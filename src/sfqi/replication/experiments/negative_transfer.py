@@ -60,7 +60,7 @@ def rules(config: Config) -> list[Tables]:
         together=True,
     )
     entries = [{"method": each} if isinstance(each, str) else each for each in setup.methods]
-    fits = {
+    fits: dict[str, list[Any]] = {
         "own": [f"{__name__}:alone"],
         "shared": entries,
         "final": [entry | {"check_transfer": True} for entry in entries],

@@ -23,7 +23,7 @@ from sfqi.tuning.new_task import fit_new_task
 
 STYLES = {
     "average": {"label": "The old tasks' mean, with no samples", "color": "#777777", "marker": ""},
-    "representation": {"label": "In the learned representation"},
+    "representation": {"label": "In the learned representation", "color": "#E69F00"},
     "scratch": {"label": "From scratch", "color": "#D55E00", "marker": "s"},
 }
 PLOT = {

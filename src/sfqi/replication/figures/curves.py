@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.transforms import ScaledTranslation
 
 from sfqi.replication.figures import style
 
@@ -24,6 +25,7 @@ TUNINGS = {
     "logs": (r"$\lambda$ from the logs", {"linestyle": "--", "markerfacecolor": "white"}),
 }
 NARROWEST_PANEL = 1.5  # inches
+MOST_BANDS = 4  # more would hide each other, so their intervals are bars
 
 
 def draw(
@@ -107,7 +109,8 @@ def _places(axes: Axes, x: pd.Series) -> dict[Any, float]:
 def _panel(axes: Axes, points: pd.DataFrame, looks: Mapping[Any, dict[str, Any]]) -> None:
     lines = points.sort_values("place", kind="stable").groupby(["method", "tuning"], sort=False)
     for index, ((method, tuning), line) in enumerate(lines):
-        look, y = looks[method] | {"label": None}, line["regret"]
+        look: dict[str, Any] = looks[method] | {"label": None}
+        y = line["regret"]
         if tuning != "oracle":
             look |= TUNINGS[tuning][1]
         axes.plot([], [], **looks[method])
@@ -115,6 +118,14 @@ def _panel(axes: Axes, points: pd.DataFrame, looks: Mapping[Any, dict[str, Any]]
             x = line["place"] + 0.7 * ((index + 0.5) / len(lines) - 0.5)
             axes.plot(x, y, **look | {"linestyle": "none", "marker": look.get("marker") or "_"})
             axes.vlines(x, line["ci_low"], line["ci_high"], look["color"], linewidth=0.8)
+        elif len(lines) > MOST_BANDS:
+            shift = ScaledTranslation(
+                (index - (len(lines) - 1) / 2) / 30, 0, axes.figure.dpi_scale_trans
+            )
+            axes.plot(x := line["place"], y, **look)
+            bars = x, line["ci_low"], line["ci_high"], look["color"]
+            dashes = look.get("linestyle", "-")
+            axes.vlines(*bars, dashes, linewidth=0.6, transform=axes.transData + shift)
         else:
             style.curve(axes, x := line["place"], y, line["ci_low"], line["ci_high"], **look)
         style.mark(axes, x, y, line.get("lam_on_edge", False), line.get("fqi_diverged", 0))

@@ -18,6 +18,7 @@ from sfqi.learners.registry import learners
 from sfqi.regression.arrays import Array
 from sfqi.regression.penalties import PENALTIES
 
+RANDOM, EDGE, DIVERGED = "Random policy", r"$\lambda$ on the grid's edge", "Some runs diverged"
 MARKERS = "PXdh<>p*"
 SYMBOLS = {
     **{character: f"$\\{character}$" for character in "%#{}"},
@@ -91,8 +92,8 @@ def curve(
 def mark(axes: Axes, x: Any, y: Any, on_edge: Any, diverged: Any = 0) -> None:
     """Ring the points whose λ ends its grid, and cross those in which some run diverged."""
     for flags, marker, label in (
-        (on_edge, "o", r"$\lambda$ on the grid's edge"),
-        (diverged, "x", "some runs diverged"),
+        (on_edge, "o", EDGE),
+        (diverged, "x", DIVERGED),
     ):
         if (rows := np.broadcast_to(np.asarray(flags) > 0, len(x))).any():
             look: dict[str, Any] = {"fillstyle": "none", "color": BLACK, "markeredgewidth": 0.5}
@@ -102,7 +103,7 @@ def mark(axes: Axes, x: Any, y: Any, on_edge: Any, diverged: Any = 0) -> None:
 
 def random_policy(axes: Axes, regret: float = 1) -> None:
     """The line that any method should stay below. Relative regret puts it at 1."""
-    axes.axhline(regret, color=GREY, linestyle=":", linewidth=0.9, label="Random policy")
+    axes.axhline(regret, color=GREY, linestyle=":", linewidth=0.9, label=RANDOM)
 
 
 def legend(figure: Figure, all_axes: Sequence[Axes] | Array, columns: int = 4) -> None:
@@ -111,6 +112,7 @@ def legend(figure: Figure, all_axes: Sequence[Axes] | Array, columns: int = 4) -
     for axes in all_axes:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
+    entries = dict(sorted(entries.items(), key=lambda entry: entry[0] in (RANDOM, EDGE, DIVERGED)))
     place: Any = "outside upper center"
     for count in range(columns, 0, -1):
         box = figure.legend(entries.values(), entries.keys(), loc=place, ncols=count)

@@ -33,7 +33,7 @@ class Entry(NamedTuple):
 
     @classmethod
     def of(cls, given: str | Mapping[str, Any]) -> "Entry":
-        options = {"method": given} if isinstance(given, str) else dict(given)
+        options: dict[str, Any] = {"method": given} if isinstance(given, str) else dict(given)
         if not isinstance(name := options.pop("method", None), str):
             raise ValueError("a method's mapping needs its name, as in {method: gl, label: Ours}")
         label = str(options.pop("label", "") or title(name, options.get("shared_mean")))

@@ -107,7 +107,7 @@ class Study:
         return Iteration(**{"bias": "intercept", **self.fqi})
 
     def _runs(self, seed: int) -> Iterator[tuple[Run, dict[str, Any]]]:
-        sources = sorted({"logs" if tuning == "logs" else "oracle" for tuning in self.tuning})
+        sources = dict.fromkeys("logs" if tuning == "logs" else "oracle" for tuning in self.tuning)
         stopping = self.iteration.pick("max_iterations", "tol", "solver_tol")
         for point in combinations(**self.axes):
             draw = self.draw(point, seed)

@@ -41,8 +41,8 @@ def study_rules(wanted: Sequence[Tables]) -> list[Rule]:
     together: list[dict[str, Any]] = []
     stem = "T{n_tasks}_seed{seed}_{key}"
     draws = Rule("chain_batch", draw_batch, f"chain_walk/{stem}.npz", batches, labels=["key"])
-    fits = Rule("study_fit", run_all, f"runs/{{method}}/{stem}.csv", alone, labels=NAMING)
-    seeds = Rule("study_seed", run_all, f"runs/seeds/{stem}.csv", together, labels=NAMING[1:])
+    fits = Rule("study_fit", run_all, f"fits/{{method}}/{stem}.csv", alone, labels=NAMING)
+    seeds = Rule("study_seed", run_all, f"fits/seeds/{stem}.csv", together, labels=NAMING[1:])
 
     def add(job: Job) -> str:
         draw = job.runs[0].draw
