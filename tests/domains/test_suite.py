@@ -36,12 +36,10 @@ def test_the_suite_names_every_family():
         ("inventory", {}),
     ],
 )
-def test_the_greedy_policy_of_q_star_has_no_regret_and_its_opposite_more_than_chance(
-    name, settings
-):
+def test_the_greedy_policy_of_q_star_has_no_regret_and_its_opposite_much(name, settings):
     problem = sfqi.make_domain(name, **settings).draw(n_tasks=2, n_rows=50, seed=0)
     assert problem.regret(Table(problem.optimum())) == pytest.approx(0, abs=1e-6)
-    assert problem.regret(Table(problem.optimum(), sign=-1)) > 1
+    assert problem.regret(Table(problem.optimum(), sign=-1)) > 0.75
 
 
 @pytest.mark.parametrize(

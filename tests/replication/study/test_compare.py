@@ -90,7 +90,10 @@ def test_the_example_has_a_row_for_each_method_point_tuning_and_seed():
 def test_one_regression_ties_with_itself_unless_the_table_says_why(bias, notes):
     ridges = ["ridge", {"method": RIDGE, "lam_parameter": "alpha"}]
     points, _, paired, _ = run(
-        **SMALL, bias=bias, methods=[*ridges, "own_ridges:With", "own_ridges:Without"]
+        **SMALL,
+        domain="sparse_mdp",
+        bias=bias,
+        methods=[*ridges, "own_ridges:With", "own_ridges:Without"],
     )
     assert list(points["note"]) == notes
     assert list(paired["difference"].abs() < 1e-6) == [not note for note in notes[1:]]

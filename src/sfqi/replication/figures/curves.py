@@ -64,7 +64,8 @@ def draw(
         _panel(axes, points.assign(place=points[x].map(places)), looks)
         for method, line in published.groupby("method"):
             matches = np.all([line[name] == point[name] for name in point if name in line], axis=0)
-            _published(axes, line[np.broadcast_to(matches, len(line))], x, places, looks[method])
+            if len(line := line[np.broadcast_to(matches, len(line))]):
+                _published(axes, line, x, places, looks[method]["color"])
         if ylabel.startswith("Relative regret"):
             style.random_policy(axes)
         axes.set_title(", ".join(_title(name, value, labels) for name, value in point.items()))
@@ -132,10 +133,11 @@ def _panel(axes: Axes, points: pd.DataFrame, looks: Mapping[Any, dict[str, Any]]
 
 
 def _published(
-    axes: Axes, line: pd.DataFrame, x: str, places: Mapping[Any, float], look: Mapping[str, Any]
+    axes: Axes, line: pd.DataFrame, x: str, places: Mapping[Any, float], colour: str
 ) -> None:
     """A published table that lacks the axis has one value for the panel, which is drawn level."""
-    dots = {"color": look["color"], "linestyle": ":", "label": f"{look['label']}, published"}
+    name = style.method_style(line["method"].iloc[0])["label"]
+    dots: dict[str, Any] = {"color": colour, "linestyle": ":", "label": f"{name}, published"}
     if x not in line:
         for regret in line["regret"]:
             axes.axhline(regret, **dots)

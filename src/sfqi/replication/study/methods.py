@@ -33,9 +33,9 @@ class Entry(NamedTuple):
 
     @classmethod
     def of(cls, given: str | Mapping[str, Any]) -> "Entry":
-        options: dict[str, Any] = {"method": given} if isinstance(given, str) else dict(given)
+        options: dict[str, Any] = dict(given) if isinstance(given, Mapping) else {"method": given}
         if not isinstance(name := options.pop("method", None), str):
-            raise ValueError("a method's mapping needs its name, as in {method: gl, label: Ours}")
+            raise ValueError("a method needs its name, alone or as in {method: gl, label: Ours}")
         label = str(options.pop("label", "") or title(name, options.get("shared_mean")))
         bias, lams = options.pop("bias", None), None
         if "lams" in options:
