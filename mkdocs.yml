@@ -19,6 +19,7 @@ nav:
   - The replication:
       - results.md
       - running.md
+      - studies.md
       - config/README.md
       - cluster.md
       - claims.md

@@ -10,16 +10,6 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 
 
-def patched(text, diff):
-    """Each hunk is some lines of context, and the lines that are added after them."""
-    for hunk in diff.split("@@\n"):
-        lines = hunk.splitlines(keepends=True)
-        context = "".join(line[1:] for line in lines if line[0] == " ")
-        assert context in text
-        text = text.replace(context, "".join(line[1:] for line in lines), 1)
-    return text
-
-
 def test_the_recipes_work(tmp_path, frame):
     shutil.copytree(ROOT / "src", tmp_path / "src")
     frame.to_csv(tmp_path / "logs.csv", index=False)
@@ -28,11 +18,9 @@ def test_the_recipes_work(tmp_path, frame):
     for language, name, code in re.findall(r"```(\w+)\n(?:# (\S+)\n)?(.*?)```", page, re.S):
         if not name:
             runs[language].append(code)
-        elif language == "diff":
-            (tmp_path / name).write_text(patched((tmp_path / name).read_text(), code))
         else:
             (tmp_path / name).write_text(code)
-    assert [len(blocks) for blocks in runs.values()] == [3, 3]
+    assert [len(blocks) for blocks in runs.values()] == [3, 2]
     for program, blocks in zip(([sys.executable], ["bash", "-e"]), runs.values(), strict=True):
         run = subprocess.run(
             [*program, "-c", "".join(blocks)],

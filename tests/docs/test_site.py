@@ -56,8 +56,7 @@ def test_the_source_files_that_pages_name_exist():
     files = " ".join(f"{path} " for folder in folders for path in (ROOT / folder).rglob("*.*"))
     named = {code for page in PAGES for code in inline_code(page)}
     named = {code for code in named if re.fullmatch(r"[\w/]+\.(py|sh|smk)", code)}
-    made_by_the_reader = {"figures/fig_coins.py"}
-    assert {code for code in named if f"/{code} " not in files} == made_by_the_reader
+    assert {code for code in named if f"/{code} " not in files} == set()
 
 
 def test_the_flags_that_pages_name_exist(capsys):

@@ -19,20 +19,17 @@ STAND_INS = Path(__file__).with_name("stand_ins.sh").read_text("utf-8")
 
 def snippets(page):
     blocks = BLOCK.findall(page.read_text("utf-8"))
-    assert {language for language, _ in blocks} <= {
-        "sh",
-        "python",
-        "console",
-        "text",
-        "csv",
-        "diff",
-    }
-    return [(language, code) for language, code in blocks if language in ("sh", "python")]
+    languages = {language for language, _ in blocks}
+    assert languages <= {"sh", "python", "yaml", "console", "text", "csv", "diff"}
+    return [(language, code) for language, code in blocks if language in ("sh", "python", "yaml")]
 
 
 def run(blocks, folder, done):
     program = "import subprocess\n"
     for language, code in blocks:
+        if language == "yaml":  # its first line names its file
+            program += f"open({code.split()[1]!r}, 'w').write({code!r})\n"
+            continue
         in_shell = f"subprocess.run(['bash', '-c', STAND_INS + {code!r}], check=True)\n"
         program += code if language == "python" else in_shell
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
