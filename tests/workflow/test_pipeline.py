@@ -233,7 +233,7 @@ def test_ones_own_method_and_domain_run_from_another_folder_and_are_reported(bui
 
     snakemake(tmp_path, "-s", built / "Snakefile", "--report", "report.html", config=())
     report = (tmp_path / "report.html").read_text("utf-8")
-    assert "fig_compare.png" in report and "fig_6_1" not in report.partition("var results")[2][:999]
+    assert "fig_compare.png" in report and "fig_6_1.png" not in report
 
     (tmp_path / "examples/scale.py").write_text("SCALE = 20")
     assert planned(tmp_path, *small, target="fig_compare")["study_fit"] == 6

@@ -13,8 +13,8 @@ class Fitter(ABC):
 
     Attributes:
         solutions: The certified regressions behind the last fit, if it has any.
-        plateau: The search for λ goes on down to `largest_lam` divided by this, even if the held-out
-            error has not yet improved.
+        plateau: The search for λ goes on down to `largest_lam` divided by this, even if the
+            held-out error has not yet improved.
         is_exact: Whether a fit is a smooth function of the targets, as extrapolation needs.
     """
 

@@ -117,7 +117,8 @@ def _panel(axes: Axes, points: pd.DataFrame, looks: Mapping[Any, dict[str, Any]]
         axes.plot([], [], **looks[method])
         if not axes.get_autoscalex_on():
             x = line["place"] + 0.7 * ((index + 0.5) / len(lines) - 0.5)
-            axes.plot(x, y, **look | {"linestyle": "none", "marker": look.get("marker") or "_"})
+            look |= {"linestyle": "none", "marker": look.get("marker") or "_"}
+            axes.plot(x, y, **look)
             axes.vlines(x, line["ci_low"], line["ci_high"], look["color"], linewidth=0.8)
         elif len(lines) > MOST_BANDS:
             shift = ScaledTranslation(
