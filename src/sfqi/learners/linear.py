@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate, islice, pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,11 @@ class LinearFitter(Fitter):
         self.regressions = [learner.prepare_action(action) for action in designs]
         self.stopping: dict[str, Any] = {}
         self.plateau = self._plateau()
+        # With all targets end to end: each one's action and task as a number, and where those lie.
+        counts = [design.shape[0] for action in designs for design in action]
+        self.cells, self.counts = np.arange(len(counts)).repeat(counts), np.maximum(counts, 1)
+        pieces = starmap(slice, pairwise(accumulate(counts, initial=0)))
+        self.pieces = [list(islice(pieces, len(action))) for action in designs]
 
     def restart(self, tol: float, max_iterations: int | None = None) -> None:
         self.stopping = {"tol": tol} | (
@@ -108,12 +114,11 @@ class LinearFitter(Fitter):
         """Take the thesis's bias off the targets."""
         if self.learner.bias != "mean":
             return targets, np.zeros(self.known.shape)
-        means = [[y.sum() / max(len(y), 1) for y in action] for action in targets]
-        centred = [
-            [y - mean for y, mean in zip(*action, strict=True)]
-            for action in zip(targets, means, strict=True)
-        ]
-        return centred, np.array(means)
+        joined = np.concatenate([y for action in targets for y in action])
+        means = np.bincount(self.cells, joined, self.known.size) / self.counts
+        joined = joined - means[self.cells]
+        centred = [[joined[rows] for rows in action] for action in self.pieces]
+        return centred, means.reshape(self.known.shape)
 
 
 def _centred_square(design: Matrix) -> float:

@@ -150,7 +150,7 @@ def as_feature_indices(features: ArrayLike | None, n_features: int, name: str) -
 
 def as_number(value: object, name: str, most: float = np.inf, *, positive: bool = False) -> float:
     """Return a finite number from 0 (excluded if `positive`) to `most`."""
-    number = float(value) if isinstance(value, Real) else np.nan
+    number = float(value) if isinstance(value, float | Real) else np.nan
     if not (math.isfinite(number) and 0 <= number <= most) or (positive and number == 0):
         bounds = ("> 0" if positive else ">= 0") + (f" and <= {most:g}" if most < np.inf else "")
         raise ValueError(f"{name} must be a finite number {bounds}, not {value!r}")

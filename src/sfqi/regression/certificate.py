@@ -87,8 +87,10 @@ class Fit:
     def from_dense(
         cls, weights: Array, certificate: Certificate, iterations: int, *more: Array | None
     ) -> "Fit":
-        support = np.flatnonzero(weights.any(axis=0))
-        return cls(support, weights[:, support], certificate, iterations, *more)
+        if weights[0].all():
+            return cls(np.arange(weights.shape[1]), weights.copy(), certificate, iterations, *more)
+        support = (weights != 0).any(axis=0).nonzero()[0]
+        return cls(support, weights.take(support, axis=1), certificate, iterations, *more)
 
 
 class Solver(Protocol):

@@ -116,7 +116,7 @@ class Loss:
     def evaluate(self, weights: Array) -> tuple[float, Array]:
         """‖r‖² and Xᵀr, for r = y − Xw."""
         if (grams := self.design.grams) is None:
-            return self._from_residual(weights)
+            return self.from_residual(weights)
         correlations = self.correlations - (grams @ weights[:, :, None])[:, :, 0]
         return self.evaluate_given(weights, correlations, self.design.squared_norms)
 
@@ -128,8 +128,8 @@ class Loss:
         # The subtraction loses digits when the fit is nearly exact or large weights cancel.
         if value > 1e-4 * (self.at_zero + np.vdot(weights**2, squared_norms)):
             return float(value), correlations
-        return self._from_residual(weights)
+        return self.from_residual(weights)
 
-    def _from_residual(self, weights: Array) -> tuple[float, Array]:
+    def from_residual(self, weights: Array) -> tuple[float, Array]:
         residual = self.targets - self.design.times(weights)
         return float(residual @ residual), self.design.correlate(residual)

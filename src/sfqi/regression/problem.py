@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,13 +18,10 @@ from sfqi.regression.certificate import Fit, Solver, Stopping, certify_zero
 from sfqi.regression.design import Loss, design_of
 from sfqi.regression.penalties import Group, NoPenalty, Penalty, Ridge, as_penalty
 from sfqi.regression.penalties.base import dual_norm_bound, with_mean
-from sfqi.regression.reduction import TaskReduction, standard_form
+from sfqi.regression.reduction import Reduction, TaskReduction, standard_form
 from sfqi.regression.solution import ConvergenceWarning, Solution
 from sfqi.regression.solvers.choice import ThesisSolver, fastest_solver, thesis_algorithm
 from sfqi.regression.solvers.least_squares import LeastSquaresSolver
-
-if TYPE_CHECKING:
-    from sfqi.regression.solvers.group.choice import GroupSolver
 
 
 class Regression:
@@ -90,15 +87,18 @@ class Regression:
             matrices, self._change, self._free = standard_form(matrices, gamma, self._free)
         elif copy and not intercept and sample_weights is None:
             matrices = [matrix.copy() for matrix in matrices]
-        self._reductions = []
+        self._reduction = None
         if not is_plain or tikhonov is not None or any(map(arrays.is_sparse, matrices)):
             tasks = zip(matrices, _weights(sample_weights, matrices), strict=True)
-            self._reductions = [TaskReduction(*task, self._intercept, self._free) for task in tasks]
-        blocks = [reduction.block for reduction in self._reductions]
-        self._design = design_of(blocks or [DenseBlock(matrix) for matrix in matrices])
+            self._reduction = Reduction(
+                [TaskReduction(*t, self._intercept, self._free) for t in tasks]
+            )
+        self._design = design_of(
+            self._reduction.blocks if self._reduction else list(map(DenseBlock, matrices))
+        )
         if checks_late:
             with np.errstate(over="ignore", invalid="ignore"):
-                arrays.check_designs(matrices, cast("GroupSolver", self._solver).squares)
+                arrays.check_designs(matrices, getattr(self._solver, "squares", None))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_lock"}
@@ -192,20 +192,18 @@ class Regression:
         certificate = certify_zero(loss, self._dual_norm(loss.correlations), lam)
         return replace(zero, certificate=certificate)
 
-    def _loss(self, targets: Sequence[ArrayLike]) -> tuple[Loss, list[Array]]:
+    def _loss(self, targets: Sequence[ArrayLike]) -> tuple[Loss, Array]:
         joined = arrays.as_targets(targets, self._design.lengths)
-        if not self._reductions:
-            return Loss(self._design, joined), []
-        tasks = zip(self._reductions, self._design.rows, strict=True)
-        pairs = [task.reduce(joined[rows]) for task, rows in tasks]
-        return Loss(self._design, np.concatenate([y for y, _ in pairs])), [c for _, c in pairs]
+        joined, coordinates = (
+            self._reduction.reduce(joined) if self._reduction else (joined, joined)
+        )
+        return Loss(self._design, joined), coordinates
 
-    def _solution(self, fit: Fit, coordinates: list[Array], lam: float, tol: float) -> Solution:
+    def _solution(self, fit: Fit, coordinates: Array, lam: float, tol: float) -> Solution:
         support, coefficients, mean = fit.support, fit.weights.T, fit.mean
         n_features, intercepts = self._design.n_features, np.zeros(self._design.n_tasks)
-        if self._intercept or len(self._free):
-            tasks = zip(self._reductions, coordinates, fit.weights, strict=True)
-            free = np.array([task.free_weights(c, support, w) for task, c, w in tasks]).T
+        if self._reduction:
+            free = self._reduction.free_weights(coordinates, support, fit.weights)
             if self._intercept:
                 free, intercepts = free[:-1], free[-1]
         if len(self._free) or self._change is not None:

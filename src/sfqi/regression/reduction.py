@@ -47,6 +47,9 @@ class TaskReduction:
 
     def _span(self, matrix: Matrix, intercept: bool, unpenalized: Array) -> tuple[Array, Array]:
         """An orthonormal basis Q of the free columns F, and F⁺Q. The intercept comes last."""
+        if intercept and not len(unpenalized) and (norm := np.sqrt(self.roots @ self.roots)):
+            self.condition = 1.0
+            return self.roots[:, None] / norm, np.array([[1 / norm]])
         free = (matrix.tocsr() if is_sparse(matrix) else matrix)[:, unpenalized]
         free = free.toarray() if is_sparse(free) else free
         if intercept:
@@ -59,14 +62,15 @@ class TaskReduction:
         return left[:, kept], right[kept].T / singular[kept] / norms[:, None]
 
     def _project(self, columns: Array, loadings: Array) -> Array:
-        projected = self.basis @ loadings
+        projected = self.basis.dot(loadings)
         np.subtract(columns, projected, out=projected)
         left = np.einsum("ij,ij->j", projected, projected)
         removed = (loadings**2).sum(axis=0)
         # Where most of a column cancels, what is left is not yet orthogonal to the basis.
         again = np.flatnonzero(left < CANCELLED * removed)
-        projected[:, again] -= self.basis @ (self.basis.T @ projected[:, again])
-        projected[:, left <= (10 * ROUNDING) ** 2 * removed] = 0
+        if len(again):
+            projected[:, again] -= self.basis @ (self.basis.T @ projected[:, again])
+            projected[:, left <= (10 * ROUNDING) ** 2 * removed] = 0
         return projected
 
     def _project_sparse(self, matrix: Matrix, unpenalized: Array) -> Matrix:
@@ -80,20 +84,39 @@ class TaskReduction:
         placed = csr_array(columns) @ eye_array(len(kept), format="csr")[explicit]
         return (matrix * kept + placed).tocsr()
 
+
+class Reduction:
+    """All tasks at once. Each has as many coordinates as free weights, and some may be zero."""
+
+    def __init__(self, tasks: list[TaskReduction]) -> None:
+        self.blocks = [task.block for task in tasks]
+        self.roots = np.concatenate([task.roots for task in tasks])
+        self.tasks = np.arange(len(tasks)).repeat([len(task.roots) for task in tasks])
+        count = len(tasks[0].inverse)
+
+        def padded(part: Array) -> Array:
+            return part if len(part) == count else np.pad(part, ((0, count - len(part)), (0, 0)))
+
+        self.basis = np.hstack([padded(task.basis.T) for task in tasks])
+        self.inverses = np.array([padded(task.inverse.T) for task in tasks])
+        self.loadings = np.array([padded(task.loadings) for task in tasks])
+
     def reduce(self, targets: Array) -> tuple[Array, Array]:
-        """The reduced targets, and their coordinates in the basis that was projected out."""
-        targets = targets * self.roots
-        if not self.basis.size:
-            return targets, targets[:0]
-        coordinates = targets.dot(self.basis)
-        targets = targets - self.basis @ coordinates
-        if targets @ targets <= ROUNDING**2 * (coordinates @ coordinates):
-            targets[:] = 0
-        return targets, coordinates
+        """The reduced targets, and their coordinates in the bases that were projected out."""
+        targets, n_tasks = targets * self.roots, len(self.blocks)
+        coordinates = np.empty((len(self.basis), n_tasks))
+        for vector, found in zip(self.basis, coordinates, strict=True):
+            found[:] = np.bincount(self.tasks, vector * targets, n_tasks)
+            targets -= vector * found[self.tasks]
+        left = np.bincount(self.tasks, targets**2, n_tasks)
+        return targets * (left > ROUNDING**2 * (coordinates**2).sum(axis=0))[
+            self.tasks
+        ], coordinates
 
     def free_weights(self, coordinates: Array, support: Array, weights: Array) -> Array:
-        """The unpenalised features' weights, then the intercept."""
-        return self.inverse @ (coordinates - self.loadings[:, support] @ weights)
+        """The unpenalised features' weights, then the intercept: a row of T for each."""
+        left = coordinates.T - np.einsum("tkj,tj->tk", self.loadings.take(support, axis=2), weights)
+        return np.einsum("tk,tkf->ft", left, self.inverses)
 
 
 def standard_form(

@@ -40,10 +40,17 @@ class LinearQ(QFunction):
     @classmethod
     def stack(cls, solutions: Sequence[Solution], offsets: Array, known: Array) -> "LinearQ":
         """From one regression per action, whose targets had `offsets` taken off."""
-        support = np.unique(np.concatenate([solution.support for solution in solutions]))
-        coefficients = np.zeros((len(solutions), len(support), known.shape[1]))
-        for action, solution in enumerate(solutions):
-            coefficients[action, support.searchsorted(solution.support)] = solution.coefficients
+        is_used = np.zeros(solutions[0].n_features, bool)
+        for solution in solutions:
+            is_used[solution.support] = True
+        support = is_used.nonzero()[0]
+        # In memory each task's weights lie together, as the solvers and `values` have them.
+        coefficients = np.zeros((known.shape[1], len(solutions), len(support))).transpose(1, 2, 0)
+        for part, solution in zip(coefficients, solutions, strict=True):
+            is_whole = len(solution.support) == len(support)
+            part[slice(None) if is_whole else support.searchsorted(solution.support)] = (
+                solution.coefficients
+            )
         biases = offsets + np.array([solution.intercepts for solution in solutions])
         return cls(support, coefficients, biases, known, solutions[0].n_features)
 
@@ -63,7 +70,9 @@ class LinearQ(QFunction):
     @cached_property
     def weights(self) -> Array:
         """Actions × d × T."""
-        weights = np.zeros((len(self.biases), self.n_features, self.biases.shape[1]))
+        if len(self.support) == self.n_features and (np.diff(self.support) > 0).all():
+            return self.coefficients
+        weights = np.zeros((*self.biases.shape[::-1], self.n_features)).transpose(1, 2, 0)
         weights[:, self.support] = self.coefficients
         return weights
 
@@ -73,7 +82,7 @@ class LinearQ(QFunction):
         if features.ndim != 2 or features.shape[1] != self.n_features:
             raise ValueError(f"features must be n × {self.n_features}, not {features.shape}")
         if is_sparse(features) or 8 * len(self.support) > self.n_features:
-            values = features @ np.ascontiguousarray(self.weights[:, :, task].T)
+            values = features @ self.weights[:, :, task].T
         else:
             values = features.take(self.support, axis=1) @ self.coefficients[:, :, task].T
         values += np.where(self.known[:, task], self.biases[:, task], -np.inf)
@@ -82,7 +91,7 @@ class LinearQ(QFunction):
     def stacked_values(self, features: Array) -> Array:
         """`values` of all tasks at once: from T × n × d to T × n × actions."""
         if 8 * len(self.support) > self.n_features:
-            values = features @ np.ascontiguousarray(self.weights.T)
+            values = features @ self.weights.T
         else:
-            values = features.take(self.support, axis=2) @ np.ascontiguousarray(self.coefficients.T)
+            values = features.take(self.support, axis=2) @ self.coefficients.T
         return values + np.where(self.known, self.biases, -np.inf).T[:, None]

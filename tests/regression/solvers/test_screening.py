@@ -84,8 +84,8 @@ def test_a_refill_keeps_the_active_features_and_takes_the_highest_scores(n_featu
         np.testing.assert_array_equal(
             working_set.columns(), np.vstack(matrices)[:, working_set.features]
         )
-        working_set.eta[:] = rng.random(size) < 0.3
-        active = working_set.features[working_set.eta > 0]
+        working_set.sizes[:] = rng.random(size) < 0.3
+        active = working_set.features[working_set.sizes > 0]
 
 
 @pytest.mark.parametrize("n_features", [5, 64, 65, 1000])
@@ -100,14 +100,15 @@ def test_a_refill_takes_the_highest_scores_in_any_arrangement(n_features, patter
     }[pattern]
     working_set = WorkingSet(design_from([np.ones((2, n_features))]))
     working_set.refill(scores.astype(float), 16)
-    assert sorted(working_set.features) == sorted(np.argsort(-scores, kind="stable")[:16])
+    assert len(set(working_set.features)) == min(16, n_features)
+    assert sorted(scores[working_set.features]) == sorted(scores)[-16:]
 
 
 @pytest.mark.parametrize("value", [0.0, -0.0, 1.0, np.inf, np.nan, -np.nan])
 def test_a_refill_fills_every_place_when_the_scores_tie(value):
     working_set = WorkingSet(design_from([np.ones((2, 100))]))
     working_set.refill(np.arange(100.0), 16)
-    working_set.eta[working_set.features == 99] = 1
+    working_set.sizes[working_set.features == 99] = 1
     working_set.refill(np.full(100, value), 24)
     assert len(set(working_set.features) & set(range(100))) == 24
     assert list(working_set.active()[0]) == [99]

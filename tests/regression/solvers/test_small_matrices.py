@@ -4,15 +4,18 @@ import numpy as np
 import pytest
 from numba import njit
 from scipy.optimize import nnls
+from sklearn.linear_model import LassoLars
 
-from sfqi.regression.solvers.kernels import nonnegative_qp, small_matrices
+from sfqi.regression.solvers.kernels import active_set, small_matrices
 
 SIZES = [1, 3, 4, 7, 8, 9, 16, 21, 50]
 
 
 @njit
 def gram_of(matrix, features):
-    return small_matrices.damped_gram(small_matrices.gather(matrix, features), len(features))
+    return small_matrices.gram_of(
+        small_matrices.gather(matrix, features, np.empty(0)), len(features)
+    )
 
 
 @njit
@@ -29,8 +32,12 @@ def solve_without(gram, vector, pinned):
 
 
 @njit
-def nonnegative_step(hessian, descent, start):
-    return nonnegative_qp.nonnegative_step(hessian, descent, start)
+def minimise(hessian, pull, start, n_positive):
+    point, padded = start.copy(), np.zeros(len(hessian))
+    for i in range(len(pull)):
+        padded[i] = pull[i]
+    active_set.minimise(hessian, padded, point, n_positive, 0.0)
+    return point
 
 
 @pytest.mark.parametrize("n_rows", [5, 161, 400])
@@ -62,7 +69,17 @@ def test_the_quadratic_programme_gains_what_scipys_does(size, n_rows):
     matrix, targets = rng.normal(2, 1, (n_rows, size)), rng.normal(1, 3, n_rows)
     start = rng.exponential(0.1, size) * (rng.random(size) < 0.5)
     hessian, before = gram_of(matrix, np.arange(size)), targets - matrix @ start
-    point = nonnegative_step(hessian, before @ matrix, start)
+    point = minimise(hessian, before @ matrix + 1, start, size)
     after, best = targets - matrix @ point, nnls(matrix, targets)[1] ** 2
     assert point.min() >= 0
-    assert after @ after - best <= 0.02 * (before @ before - best) + 1e-12
+    assert after @ after - best <= 1e-8 * (before @ before - best) + 1e-12
+
+
+@pytest.mark.parametrize("n_rows", [6, 70])
+@pytest.mark.parametrize("size", SIZES)
+def test_with_signed_variables_it_is_the_lasso(size, n_rows):
+    rng = np.random.default_rng(size)
+    matrix, targets = rng.normal(2, 1, (n_rows, size)), rng.normal(1, 9, n_rows)
+    point = minimise(gram_of(matrix, np.arange(size)), targets @ matrix, np.zeros(size), 0)
+    expected = LassoLars(1 / n_rows, fit_intercept=False).fit(matrix, targets).coef_
+    np.testing.assert_allclose(point, expected, atol=1e-5)

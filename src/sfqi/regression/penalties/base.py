@@ -1,6 +1,5 @@
 """What a penalty is. Its methods take weights as T × d: a row for each task."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -44,10 +43,6 @@ class Penalty:
     def prox(self, weights: Array, step: float) -> Array:
         """argmin_Z ½‖Z − W‖² + step · Ω(Z)."""
         raise NotImplementedError(f"{type(self).__name__} defines no prox")
-
-    def rough_prox(self) -> Callable[[Array, float], Array]:
-        """A `prox` for one run of points that move little. It may be approximate, if faster."""
-        return self.prox
 
     def bind(self, n_features: int) -> "Penalty":
         """What the solvers use for a design of that width. Refuse here what does not fit it."""

@@ -45,6 +45,8 @@ class BlockNorm(Penalty):
 
     def dual_norm(self, correlations: Array) -> float:
         """The largest, over groups, of the root ν of ‖(|c| − αν)₊‖₂ = (1 − α)sν."""
+        if not self.mix:
+            return float((np.sqrt(self.sums(correlations**2)) / self.scales).max())
         sizes, slopes = np.abs(correlations), (1 - self.mix) * self.scales
         # No root is below this. From the left, Newton's method climbs to the root of a convex,
         # falling function and never passes it.

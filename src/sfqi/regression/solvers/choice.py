@@ -10,6 +10,7 @@ from sfqi.regression.arrays import Array
 from sfqi.regression.certificate import Fit, Solver, Stopping, certify
 from sfqi.regression.design import Design, Loss
 from sfqi.regression.penalties import Lasso, Penalty, Ridge, SparseGroup
+from sfqi.regression.penalties.block_norm import BlockNorm
 from sfqi.regression.penalties.graph import LatentNorm
 from sfqi.regression.penalties.group import FeatureNorm
 from sfqi.regression.penalties.relations import Relations
@@ -23,6 +24,8 @@ from sfqi.regression.solvers.splitting import SplittingSolver
 THESIS_ITERATIONS = 100_000
 # Up to this many features, a working set saves nothing.
 FEW_FEATURES = 100
+# Newton's method factors a matrix for each task, whose side is the task's rows.
+MOST_NEWTON_ROWS = 64
 
 
 def fastest_solver(design: Design, penalty: Penalty, shared_mean: float | None) -> Solver:
@@ -31,12 +34,17 @@ def fastest_solver(design: Design, penalty: Penalty, shared_mean: float | None) 
         return SharedRidgeSolver(design, shared_mean) if shared_mean else RidgeSolver(design)
     if isinstance(penalty, Relations):
         return RelatedRidgeSolver(design, penalty.matrix, shared_mean)
-    if type(penalty) in (FeatureNorm, Lasso) and not shared_mean:
-        # Numba is slow to import, and only these two need it.
-        from sfqi.regression.solvers.group.choice import group_solver
-        from sfqi.regression.solvers.group.lasso import LassoSolver
+    # Numba is slow to import, so only the solvers that need it do.
+    mix = _mix_by_feature(penalty)
+    if not shared_mean and (mix == 1 or (mix is not None and design.n_tasks == 1)):
+        from sfqi.regression.solvers.lasso import LassoSolver
 
-        return group_solver(design) if type(penalty) is FeatureNorm else LassoSolver(design)
+        return LassoSolver(design)
+    is_plain = mix == 0 and not shared_mean
+    if is_plain or (mix is not None and mix < 1 and max(design.lengths) <= MOST_NEWTON_ROWS):
+        from sfqi.regression.solvers.group.solver import GroupSolver
+
+        return GroupSolver(design, mix or 0.0, shared_mean)
     if isinstance(penalty, LatentNorm):
         return SelectingSolver(design, penalty.norm.terms(), shared_mean, penalty.origins)
     terms = penalty.terms()
@@ -48,6 +56,13 @@ def fastest_solver(design: Design, penalty: Penalty, shared_mean: float | None) 
     if penalty.ignores_rotation and design.is_dense and is_wide:
         return RowSpaceSolver(design, terms, shared_mean)
     return SplittingSolver(design, terms, shared_mean)
+
+
+def _mix_by_feature(penalty: Penalty) -> float | None:
+    """α, if the penalty is (1 − α)‖W‖₂,₁ + α Σ|w| with each feature a group of its own."""
+    if type(penalty) is BlockNorm and len(penalty.scales) == len(penalty.labels):
+        return penalty.mix
+    return {FeatureNorm: 0.0, Lasso: 1.0}.get(type(penalty))
 
 
 def thesis_algorithm(name: str, penalty: Penalty) -> Callable[..., Iterator[Array]]:

@@ -11,14 +11,13 @@ import numpy as np
 from sfqi.regression.arrays import Array
 from sfqi.regression.blocks import Block, DenseBlock, SparseBlock
 from sfqi.regression.design import Design, Loss, design_of
-from sfqi.regression.solvers.single_stacks import SingleStacks
 
 # The side of the largest matrix that is decomposed: about a minute and 2 GB.
 LARGEST_SIDE = 8000
 # Designs of more numbers than this are not copied in double precision.
 LARGEST_COPY = 500_000
 # Single precision pays from this many numbers on, and holds products of sizes in this range.
-FEWEST_SINGLES, SINGLE_RANGE = 50_000, 1e7
+FEWEST_SINGLES, SINGLE_RANGE = 20_000, 1e7
 
 
 class RotatedBlock(SparseBlock):
@@ -55,6 +54,17 @@ def kernel_of(design: Design) -> Array:
     return kernel
 
 
+def padded_rows(design: Design, dtype: type) -> Array:
+    """All rows, each padded with zeros to whole vectors of 64 bytes, and aligned to them."""
+    lanes = 64 // np.dtype(dtype).itemsize
+    size = design.n_rows * (width := -(-design.n_features // lanes) * lanes)
+    space: Array = np.zeros(size + lanes, dtype)
+    rows = space[-space.ctypes.data // space.itemsize % lanes :][:size].reshape(-1, width)
+    for block, part in zip(design.blocks, design.rows, strict=True):
+        rows[part, : design.n_features] = block.columns(slice(None))
+    return rows
+
+
 class LossProx:
     def __init__(self, design: Design, mean_scale: float | None) -> None:
         check_side(min(max(design.lengths), design.n_features), "in each task")
@@ -86,8 +96,8 @@ class LossProx:
         self.step, self.is_dense = np.nan, design.is_dense or self.rotated.is_dense
 
     @cached_property
-    def singles(self) -> SingleStacks:
-        return SingleStacks(self.rotated)
+    def singles(self) -> Array:
+        return padded_rows(self.rotated, np.float32)
 
     def suits_singles(self, *sizes: float) -> bool:
         """Whether `move` should be given points in single precision, among numbers of `sizes`."""
@@ -124,7 +134,10 @@ class LossProx:
             self._factor(step)
             self.step = step
         if point.dtype == np.float32:
-            return self.singles.move(targets, point, self.diagonal)
+            from sfqi.regression.solvers.kernels.trace_splitting import move_in_singles
+
+            problem = np.asarray(self.singles), self.rotated.offsets, targets, self.diagonal
+            return move_in_singles(*problem, np.ascontiguousarray(point))
         design = self.rotated
         residual = targets - design.times(self.weights(point))
         if not self.mean_scale:

@@ -12,7 +12,7 @@ from sfqi.regression.penalties import Lasso, Penalty
 from sfqi.regression.penalties.base import Terms, feature_norms, with_mean
 from sfqi.regression.penalties.block_norm import BlockNorm
 from sfqi.regression.penalties.group import FeatureNorm
-from sfqi.regression.solvers.few_rows.base import FewRowsSolver
+from sfqi.regression.solvers.semismooth import SemismoothSolver
 from sfqi.regression.solvers.splitting import MAX_ITERATIONS, SplittingSolver
 
 # Features whose pull is this share of the threshold are taken in before they are needed.
@@ -37,7 +37,7 @@ class SelectingSolver:
 
     def reset(self) -> None:
         self.features = np.zeros(0, dtype=np.intp)
-        self.solver: SplittingSolver | FewRowsSolver | None = None
+        self.solver: SplittingSolver | SemismoothSolver | None = None
         self.is_changing = True  # whether the last solve needed new features
         self.suits_newton = len(self.terms) == 1 and self.design.n_rows <= MOST_NEWTON_ROWS
 
@@ -55,7 +55,7 @@ class SelectingSolver:
             fit = self.solver.solve(Loss(self.subdesign, loss.targets), lam, on_set)
             iterations += fit.iterations
             certificate, correlations, is_short = self._certify(loss, lam, fit)
-            has_failed = isinstance(self.solver, FewRowsSolver) and fit.certificate.gap > tol
+            has_failed = isinstance(self.solver, SemismoothSolver) and fit.certificate.gap > tol
             is_best = not (is_short or has_failed) and tol == stopping.tol
             if stopping.reached(certificate) or iterations >= limit or is_best:
                 break
@@ -87,7 +87,7 @@ class SelectingSolver:
     def _certify(self, loss: Loss, lam: float, fit: Fit) -> tuple[Certificate, Array, bool]:
         """The certificate on all features, their correlations, and whether the set lacks one."""
         assert self.solver is not None
-        if isinstance(self.solver, FewRowsSolver):
+        if isinstance(self.solver, SemismoothSolver):
             residual, pull, inside = self.solver.dual, 0.0, None
         else:
             proof = self.solver.proof
@@ -116,10 +116,10 @@ class SelectingSolver:
         self.subdesign = design_of([block.select(origins) for block in self.design.blocks])
         terms = [(share, norm.restricted(features)) for share, norm in self.terms]
         _, old, new = np.intersect1d(self.features, features, return_indices=True)
-        solver: SplittingSolver | FewRowsSolver
+        solver: SplittingSolver | SemismoothSolver
         if self.suits_newton and (blocks := _as_blocks(terms[0], len(features))):
-            solver = _newton_solver(blocks)(self.subdesign, blocks, self.shared_mean)
-            if isinstance(self.solver, FewRowsSolver):
+            solver = SemismoothSolver(self.subdesign, blocks, self.shared_mean)
+            if isinstance(self.solver, SemismoothSolver):
                 solver.resume(self.solver, old, new)
         else:
             solver = SplittingSolver(self.subdesign, terms, self.shared_mean)
@@ -127,14 +127,6 @@ class SelectingSolver:
                 shares = (correlations - beyond)[:, features] * self.share / threshold
                 solver.resume(self.solver, old, new, shares)
         self.features, self.solver = features, solver
-
-
-def _newton_solver(norm: BlockNorm) -> type[FewRowsSolver]:
-    # These import SciPy and Numba, which are slow to load.
-    from sfqi.regression.solvers.few_rows.semismooth import SemismoothSolver
-    from sfqi.regression.solvers.few_rows.variational import VariationalSolver
-
-    return SemismoothSolver if norm.mix else VariationalSolver
 
 
 def _as_blocks(term: tuple[float, Penalty], n_features: int) -> BlockNorm | None:

@@ -1,11 +1,11 @@
 """Douglas–Rachford splitting, for any sum of norms with a prox, with or without a shared mean.
 
 The weights reported are u_1, which is exactly sparse or of low rank; the dual point is x's
-residual. Most iterations are rough, and only an exact one is ever certified. Where rough iterations
-stall, exact ones with Anderson acceleration follow.
+residual. Most iterations are rough, which is safe because the certificate holds for any u and x.
+Where rough iterations stall, exact ones with Anderson acceleration follow.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from sfqi.regression.penalties.base import Terms, dual_norm_bound, with_mean
 from sfqi.regression.solvers.anderson import Anderson
 from sfqi.regression.solvers.kernels.zero_margin import ZERO_MARGIN
 from sfqi.regression.solvers.loss_prox import LossProx
-from sfqi.regression.solvers.rough import Burst, rough_iterations
+from sfqi.regression.solvers.rough import rough_iterations
 from sfqi.regression.solvers.splitting_step import Iterate, length, splitting_step
 
 MAX_ITERATIONS = 20_000
@@ -92,15 +92,16 @@ class SplittingSolver:
             # A callback is to see the gap fall.
             pause = (3 if stopping.callback else PAUSE) + self.iteration // 4
             end = min(self.iteration + pause, limit)
+            is_exact = self.has_stalled or self.iteration > 0
             if self.has_stalled:
                 iterate, copies = self._iterate_exactly(targets, lam, copies, goal, end, anderson)
             else:
-                iterate, copies = self._iterate_roughly(targets, lam, copies, goal, end)
+                iterate, copies = self._iterate_roughly(targets, lam, copies, goal, end, is_exact)
             self.proof = self._prove(loss, lam, iterate)
             gap = self.proof.certificate.gap
             if 0 < gap < np.inf and iterate.unrest > 0:
                 self.gap_per_unrest = gap / iterate.unrest
-            is_over = self.iteration == limit or not iterate.unrest > ROUNDING
+            is_over = self.iteration == limit or (is_exact and not iterate.unrest > ROUNDING)
             if stopping.reached(self.proof.certificate) or is_over:
                 self.last, self.last_targets = iterate, loss.targets
                 return self._fit(iterate.shrunk, self.iteration)
@@ -135,32 +136,35 @@ class SplittingSolver:
         return np.broadcast_to(ridge, self.shape).copy()
 
     def _iterate_roughly(
-        self, targets: Array, lam: float, copies: Array, goal: float, end: int
+        self, targets: Array, lam: float, copies: Array, goal: float, end: int, ends_exactly: bool
     ) -> tuple[Iterate, Array]:
-        """An exact iterate that is worth certifying, and the copies to go on from."""
-        last = Burst(copies, copies[0], copies, np.inf, 0)
-        while self.iteration < end - 1 and last.unrest > goal:
+        """An iterate in double precision that is worth certifying, and the copies to go on from."""
+        last, unrest = None, np.inf
+        while self.iteration < end - 1 and unrest > goal:
             count = min(BURST if self.iteration else FIRST_BURST, end - 1 - self.iteration)
-            before, last = last, self.rough.run(targets, lam / 2, self.size, last, goal, count)
-            self.iteration += last.iterations
-            if last.unrest > goal and (ratio := self._retuning(before, last)) != 1:
-                last = replace(
-                    last, copies=self._retune(last, ratio), pulls=ratio * last.pulls, unrest=np.inf
-                )
-            elif last.iterations == BURST and last.unrest > self.rough.stalling * before.unrest:
+            burst = self.rough.run(targets, lam / 2, self.size, copies, goal, count, unrest)
+            before, last, copies = last, burst.iterate, burst.copies
+            has_stalled = burst.iterations == BURST and last.unrest > self.rough.stalling * unrest
+            self.iteration, unrest = self.iteration + burst.iterations, last.unrest
+            if unrest > goal and (ratio := self._retuning(before, last)) != 1:
+                copies, unrest = self._retune(last, ratio), np.inf
+                last.pulls = ratio * last.pulls
+            elif has_stalled:
                 self.has_stalled = True
                 break
-        copies = last.copies.astype(float, copy=False)
-        iterate = self._exact_step(targets, lam, copies)
+        if last and unrest <= goal and copies.dtype == float and not ends_exactly:
+            return last, copies
+        copies = copies.astype(float, copy=False)
+        iterate = self._step(self.terms if ends_exactly else self.rough.terms, targets, lam, copies)
         # Rough iterations may have settled where exact ones would not.
-        self.has_stalled |= iterate.unrest > 10 * max(last.unrest, goal)
+        self.has_stalled |= iterate.unrest > 10 * max(unrest, goal)
         return iterate, copies + iterate.moves
 
     def _iterate_exactly(
         self, targets: Array, lam: float, copies: Array, goal: float, end: int, anderson: Anderson
     ) -> tuple[Iterate, Array]:
         while True:
-            iterate = self._exact_step(targets, lam, copies)
+            iterate = self._step(self.terms, targets, lam, copies)
             if iterate.unrest <= goal or self.iteration == end:
                 return iterate, anderson.advance(copies, iterate.moves)
             if self.iteration % 3 == 0 and (ratio := self._retuning(None, iterate)) != 1:
@@ -169,34 +173,35 @@ class SplittingSolver:
             else:
                 copies = anderson.advance(copies, iterate.moves)
 
-    def _exact_step(self, targets: Array, lam: float, copies: Array) -> Iterate:
+    def _step(self, terms: Terms, targets: Array, lam: float, copies: Array) -> Iterate:
         self.iteration += 1
-        proxes = [(share, norm.prox) for share, norm in self.terms]
-        return splitting_step(self.loss_prox, proxes, targets, lam / 2, self.size, copies)
+        return splitting_step(self.loss_prox, terms, targets, lam / 2, self.size, copies)
 
-    def _retuning(self, before: Burst | None, now: Iterate | Burst) -> float:
+    def _retuning(self, before: Iterate | None, now: Iterate) -> float:
         """The factor by which τ should change. The iteration count varies severalfold with it.
 
         It is least near τ = ‖x‖ / ‖Xᵀr‖, and more exactly where x and τXᵀr move equally fast.
         """
         if self.iteration <= 2**self.retunings:
             return 1.0
-        if before and before.iterations and self.caution == 1:
+        if before and self.caution == 1:
             speeds = length(now.smooth - before.smooth), length(now.pulls - before.pulls)
             ratio, slack = min(max(speeds[0] / (speeds[1] or np.inf), 0.25), 4) ** 0.5, 1.15
         else:
             ratio = self.caution * length(now.smooth) / (length(now.pulls) or np.inf)
-            slack = 1.6 if before is None or self.last is None else 4
+            slack = 1.6 if self.has_stalled or self.last is None else 4
         return 1.0 if ratio == 0 or 1 / slack < ratio < slack else ratio
 
-    def _retune(self, now: Iterate | Burst, ratio: float) -> Array:
+    def _retune(self, now: Iterate, ratio: float) -> Array:
         """Multiply τ by `ratio`, and return the copies that go with it."""
         self.size, self.retunings = ratio * self.size, self.retunings + 1
         return now.smooth - ratio * now.pulls
 
     def _prove(self, loss: Loss, lam: float, iterate: Iterate) -> Proof:
         point, weights = iterate.shrunk, self.loss_prox.weights(iterate.smooth)
-        self.last_penalty = penalty = sum(share * norm.value(point) for share, norm in self.terms)
+        self.last_penalty = penalty = sum(
+            share * norm.value(point) for share, norm in self.rough.terms
+        )
         value, correlations = loss.evaluate(weights)
         # Any split of Xᵀr among the norms bounds the dual norm of their sum.
         others = iterate.pulls[1:] * (lam / 2 / self.size)

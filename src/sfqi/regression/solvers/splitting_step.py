@@ -4,15 +4,13 @@ Each norm has its own copy z_k of the weights. An iteration takes the loss's pro
 then each norm's prox u_k at 2x − z_k. Adding a multiple of u_k − x to z_k converges.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from sfqi.regression.arrays import Array
+from sfqi.regression.penalties.base import Terms
 from sfqi.regression.solvers.loss_prox import LossProx
-
-# Each norm's share and prox.
-Proxes = Sequence[tuple[float, Callable[[Array, float], Array]]]
 
 
 class Iterate:
@@ -28,14 +26,14 @@ class Iterate:
 
 
 def splitting_step(
-    loss_prox: LossProx, proxes: Proxes, targets: Array, mu: float, size: float, copies: Array
+    loss_prox: LossProx, terms: Terms, targets: Array, mu: float, size: float, copies: Array
 ) -> Iterate:
     """`size` is τμ, the threshold of the norms' prox."""
     centre = copies[0] if len(copies) == 1 else copies.sum(axis=0) / len(copies)
     move = loss_prox.move(targets, centre, size / mu / len(copies))
     smooth = centre + move
     pulls = move[None] if len(copies) == 1 else smooth - copies
-    shrunk = [prox(smooth + pulls[k], share * size) for k, (share, prox) in enumerate(proxes)]
+    shrunk = [norm.prox(smooth + pulls[k], share * size) for k, (share, norm) in enumerate(terms)]
     return Iterate(smooth, shrunk, pulls)
 
 

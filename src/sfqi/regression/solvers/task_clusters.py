@@ -35,26 +35,29 @@ class TaskClusters:
         """
 
         @cache
-        def terms(tasks: tuple[int, ...], own: float) -> Array:
-            return self._terms(np.flatnonzero(np.isin(self.tasks, tasks)), targets, lam, own)
+        def terms(members: bytes, own: float) -> tuple[float, float]:
+            rows = np.frombuffer(members, bool)[self.tasks].nonzero()[0]
+            return self._terms(rows, targets, lam, own)
 
         def surprise(labels: Array, own: float) -> float:
-            clusters = [tuple(np.flatnonzero(labels == c)) for c in range(labels.max() + 1)]
-            squares, volume = np.sum([terms(tasks, own) for tasks in clusters], axis=0)
+            clusters = labels == np.arange(labels.max() + 1)[:, None]
+            squares, volume = map(
+                sum, zip(*(terms(c.tobytes(), own) for c in clusters), strict=True)
+            )
             return n_rows * np.log(max(squares + unexplained / lam, 1e-300)) + volume
 
         choices = [(labels, own) for labels in _partitions(products) for own in OWN_SHARES]
         alone = np.arange(len(products)), 1.0
         return min([alone, *choices], key=lambda choice: surprise(*choice))
 
-    def _terms(self, rows: Array, targets: Array, lam: float, own: float) -> Array:
+    def _terms(self, rows: Array, targets: Array, lam: float, own: float) -> tuple[float, float]:
         """yᵀC⁻¹y and log det C, where C is the covariance of one cluster's rows."""
-        from scipy.linalg import solve_triangular
+        from scipy.linalg.lapack import dposv
 
         variances = own * self.squares[rows] + lam
         whitened, scales = targets[rows] / np.sqrt(variances), np.sqrt((1 - own) / variances)
         if own == 1 or not len(rows):
-            return np.array([whitened @ whitened, np.log(variances).sum()])
+            return float(whitened @ whitened), np.log(variances).sum()
         is_wide = self.is_wide or len(rows) <= self.matrix.shape[1]
         if self.is_wide:
             system = self.matrix[np.ix_(rows, rows)] * np.outer(scales, scales)
@@ -62,10 +65,10 @@ class TaskClusters:
             scaled = self.matrix[rows] * scales[:, None]
             system = scaled @ scaled.T if is_wide else scaled.T @ scaled
         system.flat[:: len(system) + 1] += 1 + 1e-13 * system.diagonal()
-        root = np.linalg.cholesky(system)
-        solved = solve_triangular(root, whitened if is_wide else whitened @ scaled, lower=True)
-        squares = solved @ solved if is_wide else whitened @ whitened - solved @ solved
-        return np.array([squares, np.log(variances).sum() + 2 * np.log(root.diagonal()).sum()])
+        vector = whitened if is_wide else whitened @ scaled
+        root, solved, _ = dposv(system.T, vector, lower=True, overwrite_a=True)
+        squares = vector @ solved if is_wide else whitened @ whitened - vector @ solved
+        return squares, np.log(variances).sum() + 2 * np.log(root.diagonal()).sum()
 
 
 def cosines(products: Array) -> Array:

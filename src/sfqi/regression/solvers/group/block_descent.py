@@ -41,12 +41,11 @@ def _measure(
 
 
 class BlockDescent:
-    """Bound to some features. `state` stacks w, Lw and Lᵀw, so one extrapolation serves all."""
+    """`state` stacks w, Lw and Lᵀw, so one extrapolation serves all."""
 
-    def __init__(self, design: Design, features: Array | slice, weights: Array) -> None:
-        grams = (block.gram(features) for block in design.blocks)
-        self.packed, self.diagonal = pack(grams, *weights.shape)
-        self.move_to(weights)
+    def __init__(self, design: Design) -> None:
+        self.design, grams = design, (block.gram() for block in design.blocks)
+        self.packed, self.diagonal = pack(grams, design.n_tasks, design.n_features)
 
     @cached_property
     def grams(self) -> Array:

@@ -4,8 +4,8 @@ import numpy as np
 
 from sfqi.regression.arrays import Array
 from sfqi.regression.penalties.base import feature_norms
-from sfqi.regression.solvers.kernels.lasso_active_set import solve_lasso
-from sfqi.regression.solvers.kernels.newton import solve_variational
+from sfqi.regression.solvers.kernels.lasso import empty_set, solve_lasso
+from sfqi.regression.solvers.kernels.newton import Problem, solve_variational, spaces_for
 from sfqi.regression.solvers.kernels.simd import padded
 
 # Up to this many rows a task, they beat block descent whatever the number of features.
@@ -15,19 +15,25 @@ MAX_ITERATIONS = 5000
 
 def newton_steps(
     rows: Array,
-    offsets: Array,
-    targets: Array,
-    lam: float,
+    problem: Problem,
     weights: Array,
-    eta: Array,
+    variables: Array,
+    last: Array,
     tol: float,
     limit: int,
     rescale: bool = True,
 ) -> tuple[Array, Array, float, Array, float, int]:
-    """As `solve_variational`, by the faster method if there is only one task."""
-    if len(weights) == 1:
-        return solve_lasso(rows, offsets, targets, lam / 2, weights[0], float(tol), limit)
-    return solve_variational(rows, offsets, targets, lam / 2, eta, float(tol), limit, rescale)
+    """As `solve_variational`, by the faster method if it is a Lasso of one task."""
+    _, targets, mu, mix, mean_scale = problem
+    if len(weights) > 1 or mix or mean_scale:
+        settings = float(tol), limit, rescale, spaces_for(rows, variables)
+        return solve_variational(rows, problem, variables, last, *settings)
+    point, residual = np.pad(weights[0], (0, rows.shape[1] - weights.size)), np.empty(len(rows))
+    _, objective, _, largest, steps = solve_lasso(
+        rows, targets, mu, point, empty_set(len(rows)), float(tol), limit, residual
+    )
+    weights = point[None, : weights.size]
+    return weights, np.abs(weights), objective, residual, largest, steps
 
 
 def polish(
@@ -54,9 +60,9 @@ def polish(
             gram[np.diag_indices_from(gram)] += gram.diagonal() == 0
             rows[first : first + size, :size] = root = cholesky(gram)
             targets[first : first + size] = solve_triangular(root, vector, trans="T")
-        warm = weights.take(chosen, axis=1), eta[chosen]
-        weights[:, chosen], eta[chosen], *_, taken = newton_steps(
-            rows, offsets, targets, lam, *warm, tol, limit - steps
+        warm = weights.take(chosen, axis=1), eta[None, chosen], targets
+        weights[:, chosen], (eta[chosen],), *_, taken = newton_steps(
+            rows, (offsets, targets, lam / 2, 0.0, 0.0), *warm, tol, limit - steps
         )
         steps += max(taken, 1)
     return weights, steps

@@ -1,8 +1,13 @@
 """Group Lasso by Newton's method on the variational form that the thesis alternates on.
 
 With μ = λ/2, minimise φ(η) = Σ_t y_tᵀ K_t⁻¹ y_t + Σ η over η ≥ 0, where
-K_t = X_t diag(η) X_tᵀ + μI. With g_t = X_tᵀ K_t⁻¹ y_t, the weights are w_t = η ∘ g_t, the
-gradient is 1 − Σ_t g_t², and the Hessian is 2 Σ_t diag(g_t) X_tᵀ K_t⁻¹ X_t diag(g_t).
+K_t = X_t diag(η) X_tᵀ + μI. With θ_t = K_t⁻¹ y_t and the slopes g_t = X_tᵀθ_t, the weights are
+w_t = η ∘ g_t, the gradient is 1 − Σ_t g_t², and the Hessian is
+2 Σ_t diag(g_t) X_tᵀK_t⁻¹X_t diag(g_t).
+
+The Sparse Group Lasso, with α = `mix`, takes α off each slope and divides it by 1 − α. K_t then
+holds only the features whose slopes are left. A shared mean m adds the variables z = 2ρm, takes Xm
+off y and adds ‖z‖₁ to φ, which stays convex. The variables are stacked: η, and then any z.
 
 The kernels are written as loops because array expressions take several times longer to compile.
 """
@@ -11,214 +16,379 @@ import numpy as np
 
 from sfqi.regression.arrays import Array
 from sfqi.regression.solvers.kernels import small_matrices
+from sfqi.regression.solvers.kernels.active_set import choose, minimise
 from sfqi.regression.solvers.kernels.compiling import ZERO, kernel, routine
-from sfqi.regression.solvers.kernels.nonnegative_qp import choose, nonnegative_step
 from sfqi.regression.solvers.kernels.simd import WIDTH, load, padded, repeat, store, total
 from sfqi.regression.solvers.kernels.zero_margin import ZERO_MARGIN
 
 # Each task's Cholesky factor is followed by the spare rows that `small_matrices.factorise` needs.
 SPARE = 3
+# A step is solved until what is left to gain is this share of what it has gained.
+SLACK = 1e-3
+SWEEP_SLACK = 1e-4
+# How many variables may enter in one step: a number, or a share of the active ones.
+FEWEST_NEWCOMERS, GROWTH = 25, 0.33
+# Forming and factoring the Hessian costs about one sweep without it for every so many variables.
+VARIABLES_PER_SWEEP, FEWEST_SWEEPS = 8, 12
+# The offsets of the tasks' rows, y, μ, α, and 1/ρ or zero.
+Problem = tuple[Array, Array, float, float, float]
+# Each K_t's Cholesky factor, the reciprocals of its diagonal, θ, and the chosen features' weights.
+State = tuple[Array, Array, Array, Array]
 
 
 @routine
-def _fill_kernel(rows: Array, eta: Array, mu: float, matrix: Array) -> None:
-    """The upper triangle of X diag(η) Xᵀ + μI, two rows and two columns at a time."""
+def _fill_kernel(rows: Array, eta: Array, size: int, mu: float, matrix: Array) -> None:
+    """The upper triangle of X diag(η) Xᵀ + μI, two rows and four columns at a time."""
     last = len(rows) - 1
     for i in range(0, len(rows), 2):
         below = min(i + 1, last)
-        for k in range(i, len(rows), 2):
-            right = min(k + 1, last)
-            a = b = c = d = repeat(0.0)
-            for j in range(0, rows.shape[1], WIDTH):
-                upper, lower = load(rows, (i, j)), load(rows, (below, j))
-                first = load(eta, j) * load(rows, (k, j))
-                second = load(eta, j) * load(rows, (right, j))
-                a += upper * first
-                b += upper * second
-                c += lower * first
-                d += lower * second
-            matrix[i, k], matrix[i, right] = total(a), total(b)
-            matrix[below, k], matrix[below, right] = total(c), total(d)
+        for k in range(i, len(rows), 4):
+            k1, k2, k3 = min(k + 1, last), min(k + 2, last), min(k + 3, last)
+            a = b = c = d = e = f = g = h = repeat(0.0)
+            for j in range(0, size, WIDTH):
+                upper, lower = (
+                    load(eta, j) * load(rows, (i, j)),
+                    load(eta, j) * load(rows, (below, j)),
+                )
+                p, q = load(rows, (k, j)), load(rows, (k1, j))
+                r, s = load(rows, (k2, j)), load(rows, (k3, j))
+                a, b, c, d = a + upper * p, b + upper * q, c + upper * r, d + upper * s
+                e, f, g, h = e + lower * p, f + lower * q, g + lower * r, h + lower * s
+            matrix[i, k], matrix[i, k1] = total(a), total(b)
+            matrix[i, k2], matrix[i, k3] = total(c), total(d)
+            matrix[below, k], matrix[below, k1] = total(e), total(f)
+            matrix[below, k2], matrix[below, k3] = total(g), total(h)
     for i in range(len(rows)):
         matrix[i, i] += mu
 
 
 @routine
-def _evaluate(
-    columns: Array,
-    offsets: Array,
-    targets: Array,
-    mu: float,
-    eta: Array,
-    factors: Array,
-    reciprocals: Array,
-    dual: Array,
-) -> float:
-    """φ(η). Leaves K⁻¹y in `dual`, and each K_t's Cholesky factor."""
+def _shrunk(slope: float, mix: float) -> float:
+    return slope - max(min(slope, mix), -mix)
+
+
+@routine
+def _evaluate(columns: Array, point: Array, n_groups: int, problem: Problem, state: State) -> float:
+    """φ at the chosen variables, of which the first `n_groups` are η. It updates `state`.
+
+    With α > 0, each θ_t maximises a piecewise quadratic, by Newton's method from the last θ_t.
+    """
+    offsets, targets, mu, mix, mean_scale = problem
+    factors, reciprocals, dual, weights = state
+    work, width = np.zeros((6, columns.shape[1])), columns.shape[1]
+    spreads, kept, shifts, slopes, ahead = work[0], work[1], work[2], work[3], work[4]
     value, vector = 0.0, factors[-1]
-    for j in range(len(eta)):
-        value += eta[j]
+    for k in range(len(point)):
+        value += abs(point[k])
+        if k < n_groups:
+            kept[k] = spreads[k] = point[k] / (1 - mix) ** 2
+        else:
+            shifts[k] = point[k] * mean_scale / 2
     for task in range(len(offsets) - 1):
         first, size = offsets[task], offsets[task + 1] - offsets[task]
+        rows, y, theta = columns[first : first + size], targets[first:], dual[first:]
         factor = factors[first + SPARE * task :]
-        _fill_kernel(columns[first : first + size], eta, mu, factor)
-        for i in range(padded(size)):
-            vector[i] = targets[first + i] if i < size else 0.0
-        small_matrices.factorise(factor, reciprocals[first:], size, mu)
-        small_matrices.solve(factor, reciprocals[first:], vector, size)
+        if mix:
+            small_matrices.correlate(rows, theta, slopes)
+        for _ in range(100):
+            for k in range(n_groups if mix else 0):
+                kept[k] = spreads[k] * (abs(slopes[k]) > mix)
+                shifts[k] = -kept[k] * (mix if slopes[k] > 0 else -mix)
+            _fill_kernel(rows, kept, n_groups, mu, factor)
+            for i in range(padded(size)):
+                vector[i] = y[i] if i < size else 0.0
+            for i in range(size if mix or mean_scale else 0):
+                vector[i] -= small_matrices.dot(rows[i], shifts, ZERO, width)
+            small_matrices.factorise(factor, reciprocals[first:], size, mu)
+            small_matrices.solve(factor, reciprocals[first:], vector, size)
+            small_matrices.correlate(rows, vector, ahead)
+            changes = 0
+            for k in range(n_groups if mix else 0):
+                is_same = (ahead[k] > mix) == (slopes[k] > mix) and (ahead[k] < -mix) == (
+                    slopes[k] < -mix
+                )
+                changes += spreads[k] > 0 and not is_same
+            length = 1.0
+            if changes:
+                # The derivative along the step is piecewise linear, so a few secants find its root.
+                rise, bend = 0.0, 0.0
+                for i in range(size):
+                    rise += (vector[i] - theta[i]) * (y[i] - mu * theta[i])
+                    bend += mu * (vector[i] - theta[i]) ** 2
+                for k in range(n_groups, len(point)):
+                    rise -= (ahead[k] - slopes[k]) * shifts[k]
+                low, high = 0.0, 1.0
+                for _ in range(30):
+                    slope, curve = rise - length * bend, bend
+                    for k in range(n_groups):
+                        move = ahead[k] - slopes[k]
+                        left = _shrunk(slopes[k] + length * move, mix)
+                        slope -= spreads[k] * move * left
+                        curve += spreads[k] * move**2 * (left != 0)
+                    low, high = (length, high) if slope >= 0 else (low, length)
+                    if low == high or not abs(slope) > 0.01 * length * curve:
+                        break
+                    length += slope / curve
+                    length = length if low < length < high else (low + high) / 2
+            for i in range(size):
+                theta[i] = vector[i] + (1 - length) * (theta[i] - vector[i])
+            for k in range(width):
+                slopes[k] = ahead[k] + (1 - length) * (slopes[k] - ahead[k])
+            if not changes:
+                break
         for i in range(size):
-            dual[first + i] = vector[i]
-            value += vector[i] * targets[first + i]
+            value += theta[i] * y[i]
+        for k in range(len(point)):
+            weights[task, k] = spreads[k] * _shrunk(slopes[k], mix)
+        for k in range(n_groups if mix else 0):
+            value += mix * abs(weights[task, k])
+        for k in range(n_groups, len(point)):
+            value -= shifts[k] * slopes[k]
     return value
 
 
 @routine
-def _whiten(rows: Array, scales: Array, factor: Array, reciprocals: Array, out: Array) -> None:
-    """U⁻ᵀ X diag(scales), where K = UᵀU, two rows at a time."""
-    for i in range(0, len(rows), 2):
-        below = min(i + 1, len(rows) - 1)
-        for j in range(0, rows.shape[1], WIDTH):
-            upper, lower = load(rows, (i, j)), load(rows, (below, j))
-            upper, lower = upper * load(scales, j), lower * load(scales, j)
-            for above in range(i):
-                lanes = load(out, (above, j))
-                upper -= repeat(factor[above, np.uint64(i)]) * lanes
-                lower -= repeat(factor[above, np.uint64(below)]) * lanes
-            upper = upper * repeat(reciprocals[i])
-            lower -= repeat(factor[i, below]) * upper
-            store(out, (below, j), lower * repeat(reciprocals[below]))
-            store(out, (i, j), upper)
-
-
-@routine
-def _hessian(
-    columns: Array, offsets: Array, factors: Array, reciprocals: Array, slopes: Array, chosen: Array
-) -> Array:
-    whitened, scales = np.empty(columns.shape), np.zeros(columns.shape[1])
+def _whiten(columns: Array, scales: Array, offsets: Array, state: State, space: Array) -> Array:
+    """U_t⁻ᵀ X_t diag(scales_t) for every task, where K_t = U_tᵀU_t."""
+    width = columns.shape[1]
+    out = small_matrices.aligned(space, len(columns) + SPARE, width)
     for task in range(len(offsets) - 1):
-        first, last = offsets[task], offsets[task + 1]
-        for k in range(len(chosen)):
-            scales[k] = np.sqrt(2.0) * slopes[task, chosen[k]]
-        factor = factors[first + SPARE * task :]
-        _whiten(columns[first:last], scales, factor, reciprocals[first:], whitened[first:])
-    return small_matrices.damped_gram(whitened, len(chosen))
+        first, size = offsets[task], offsets[task + 1] - offsets[task]
+        factor, rows = state[0][first + SPARE * task :], out[first:]
+        for i in range(size):
+            for j in range(0, width, WIDTH):
+                store(rows, (i, j), load(columns, (first + i, j)) * load(scales, (task, j)))
+        for top in range(0, size, 4):
+            if top:
+                small_matrices.add_products(rows, -1.0, factor[:top], rows, top, ZERO, width)
+            for i in range(top, min(top + 4, size)):
+                for j in range(0, width, WIDTH):
+                    lanes = load(rows, (i, j))
+                    for k in range(top, i):
+                        lanes -= repeat(factor[k, i]) * load(rows, (k, j))
+                    store(rows, (i, j), lanes * repeat(state[1][first + i]))
+    return out[: len(columns)]
 
 
 @routine
-def first_point(matrix: Array, offsets: Array, targets: Array, mu: float, warm: Array) -> Array:
-    """The warm start, padded; or zeros at and above λ_max, where the answer must be exact."""
-    norms, point = small_matrices.correlate(matrix, offsets, targets)[1], np.zeros(matrix.shape[1])
-    largest = 0.0
-    for j in range(len(norms)):
-        largest = max(largest, norms[j])
-    for j in range(len(warm) if largest > mu * ZERO_MARGIN else 0):
-        point[j] = warm[j]
-    return point
+def _sweep_without_hessian(
+    root: Array, pull: Array, point: Array, n_groups: int, space: Array
+) -> bool:
+    """As `minimise` for H = RᵀR, by coordinate descent on R in single precision. It may fail."""
+    count, unit = len(point), 1 / max(small_matrices.largest(root[:WIDTH].reshape(-1)), 1e-150)
+    columns = space.view(np.float32)[: count * len(root)].reshape(count, len(root))
+    moved = np.zeros(len(root), np.float32)
+    for top in range(0, len(root), 32):
+        for k in range(count):
+            for i in range(top, min(top + 32, len(root))):
+                columns[k, np.uint64(i)] = unit * root[np.uint64(i), k]
+    curvatures, gained = np.empty(count), 0.0
+    for k in range(count):
+        curvatures[k] = _single_dot(columns[k], columns[k]) / unit**2 + small_matrices.TINY
+    for _ in range(count // VARIABLES_PER_SWEEP):
+        gain = 0.0
+        for k in range(count):
+            column = columns[k]
+            left = pull[k] - _single_dot(column, moved) / unit
+            up, down = (left - 1) / curvatures[k], (left + 1) / curvatures[k]
+            is_negative = k >= n_groups and point[k] + down < 0
+            change = up if point[k] + up > 0 else down if is_negative else -point[k]
+            if change != 0:
+                point[k], gain = point[k] + change, gain + curvatures[k] * change**2
+                scale = np.float32(change / unit)
+                for i in range(len(moved)):
+                    moved[i] += scale * column[i]
+        gained += gain
+        if gain <= SWEEP_SLACK * gained < np.inf:
+            return True
+    return False
 
 
 @routine
-def _gap(squares: float, eta: Array, norms: Array) -> tuple[float, float, int]:
-    """The relative gap, the largest norm and the number of active features, given ‖r‖² / μ."""
-    largest, penalty, alignment, n_active = 0.0, 0.0, 0.0, 0
-    for j in range(len(eta)):
-        largest = max(largest, norms[j])
-    for j in range(len(eta)):
-        penalty += 2 * eta[j] * norms[j]
-        alignment += 2 * eta[j] * norms[j] ** 2
-        n_active += eta[j] > 0
-    scale = 1 / max(largest, 1.0)
-    gap = (1 - scale) ** 2 * squares + penalty - scale * alignment
-    return gap / (squares + penalty) if gap else 0.0, largest, n_active
+def _single_dot(left: Array, right: Array) -> float:
+    value = np.float32(0)
+    for i in range(len(left)):
+        value += left[i] * right[i]
+    return float(value)
 
 
-@kernel
-def newton_direction(
-    hessian: Array, eta: Array, norms: Array, chosen: Array
-) -> tuple[Array, Array, float]:
-    """Where the chosen η are, where Newton's method sends them, and how fast φ falls on the way."""
-    start, descent, bold = np.empty(len(chosen)), np.empty(len(chosen)), np.empty(len(chosen))
-    for k in range(len(chosen)):
-        norm = norms[chosen[k]]
-        start[k], descent[k] = eta[chosen[k]], norm**2 - 1
+@routine
+def _newton_step(
+    root: Array, start: Array, slopes: Array, n_groups: int, space: Array
+) -> tuple[Array, float]:
+    """Where Newton's method sends the chosen variables, and how fast φ falls on the way.
+
+    `slopes` holds ‖g‖ for each η, and the sum of the slopes over ρ for each z.
+    """
+    count, hessian = len(start), np.empty((0, 0))
+    goal, pull, fall = np.empty(count), np.zeros(root.shape[1]), 0.0
+    for attempt in range(
+        0 if VARIABLES_PER_SWEEP * FEWEST_SWEEPS <= count <= len(root) // 2 else 1, 3
+    ):
+        for k in range(count):
+            goal[k], pull[k] = start[k], slopes[k]
         # Newton's step for 1/‖g‖ = 1 is exact for orthogonal features, where the step for
         # ‖g‖² = 1 can only grow η by half. Use the latter where the former does not descend.
-        bold[k] = 2 * norm**2 * (norm - 1)
-    goal, slope = start, 0.0
-    for attempt in range(2):
-        goal, slope = nonnegative_step(hessian, descent if attempt else bold, start), 0.0
-        for k in range(len(chosen)):
-            slope += descent[k] * (goal[k] - start[k])
-        if slope > 0:
+        for k in range(n_groups):
+            pull[k] = 1 + 2 * slopes[k] ** 2 * (slopes[k] - 1) if attempt < 2 else slopes[k] ** 2
+        if attempt:
+            hessian = hessian if len(hessian) else small_matrices.gram_of(root, count)
+            minimise(hessian, pull, goal, n_groups, SLACK)
+        elif not _sweep_without_hessian(root, pull, goal, n_groups, space):
+            continue
+        fall = 0.0
+        for k in range(count):
+            slope = slopes[k] ** 2 if k < n_groups else slopes[k]
+            fall += slope * (goal[k] - start[k]) - (abs(goal[k]) - abs(start[k]))
+        if fall > 0:
             break
-    return start, goal, slope
+    return goal, fall
+
+
+@routine
+def _slopes(matrix: Array, dual: Array, problem: Problem, slopes: Array, scores: Array) -> float:
+    """Write g, each feature's ‖g‖ and its Σ Xᵀθ / ρ. Returns a bound on Ω*(Xᵀθ), if above 1."""
+    offsets, _, _, mix, mean_scale = problem
+    width = matrix.shape[1]
+    for j in range(len(scores)):
+        scores[j] = 0.0
+    for task in range(len(slopes)):
+        row, first = slopes[task], offsets[task]
+        small_matrices.correlate(matrix[first : offsets[task + 1]], dual[first:], row)
+        for j in range(len(scores) - width):
+            scores[width + j] += mean_scale * row[j]
+        for j in range(width if mix else 0):
+            row[j] = _shrunk(row[j], mix) * (1 / (1 - mix))
+        for j in range(width):
+            scores[j] += row[j] ** 2
+    for j in range(width):
+        scores[j] = np.sqrt(scores[j])
+    of_groups = mix + (1 - mix) * small_matrices.largest(scores[:width])
+    return max(of_groups, small_matrices.largest(scores[width:]))
+
+
+def spaces_for(matrix: Array, warm: Array) -> Array:
+    """Room for three matrices with a column for each variable. NumPy asks for huge pages."""
+    return np.empty((3, (len(matrix) + SPARE) * matrix.shape[1] * len(warm) + WIDTH))
 
 
 @kernel
 def solve_variational(
     matrix: Array,
-    offsets: Array,
-    targets: Array,
-    mu: float,
+    problem: Problem,
     warm: Array,
+    last: Array,
     tol: float,
-    steps: int,
+    limit: int,
     rescale: bool,
+    spaces: Array,
 ) -> tuple[Array, Array, float, Array, float, int]:
-    """Improve η from `warm` until the relative gap is `tol`, or for `steps` Newton steps.
+    """Improve the variables from `warm`, and θ from `last` / μ, to a gap of `tol` or `limit` steps.
 
-    `matrix` holds the tasks' padded rows one after another, cut at `offsets`. Returns the weights
-    (T × d), η, the objective, a dual point θ, the largest ‖Xⁱᵀθ‖ and the number of steps.
-    `rescale` is for a warm start that was found for other targets.
+    `matrix` holds the tasks' padded rows one after another, and `warm` has a row for η and one for
+    any z. Returns the weights (T × d) without the mean, the variables, the objective, the dual
+    point μθ, a bound on its dual norm, and the number of steps. `rescale` is for a warm start that
+    was found for other targets. `spaces` is from `spaces_for`.
     """
-    n_tasks, n_rows, longest = len(offsets) - 1, len(matrix), 0
+    offsets, targets, mu, mix, mean_scale = problem
+    n_tasks, (n_rows, width), (n_parts, size), longest = (
+        len(offsets) - 1,
+        matrix.shape,
+        warm.shape,
+        0,
+    )
     for task in range(n_tasks):
         longest = max(longest, offsets[task + 1] - offsets[task])
-    factors = np.zeros((n_rows + SPARE * n_tasks + 1, padded(longest)))
-    reciprocals, dual = np.empty(n_rows), np.empty(n_rows)
-    eta = first_point(matrix, offsets, targets, mu, warm)
-    chosen = choose(eta, np.zeros(len(eta)), ZERO)
-    columns, trial = small_matrices.gather(matrix, chosen), np.zeros(padded(len(chosen)))
-    for k in range(len(chosen)):
-        trial[k] = eta[chosen[k]]
-    value = _evaluate(columns, offsets, targets, mu, trial, factors, reciprocals, dual)
-    step, stalls, rescaled = 0, 0, not rescale
+    factors = small_matrices.zeros(n_rows + SPARE * n_tasks + 1, padded(longest))
+    reciprocals, dual, slopes = np.empty(n_rows), np.empty(n_rows), np.empty((n_tasks, width))
+    point, scores, urgency = (
+        np.zeros(n_parts * width),
+        np.empty(n_parts * width),
+        np.zeros(n_parts * width),
+    )
+    for i in range(n_rows):
+        dual[i] = targets[i] / mu
+    # At and above λ_max the answer must be exactly zero.
+    if _slopes(matrix, dual, problem, slopes, scores) > ZERO_MARGIN:
+        for part in range(n_parts):
+            for j in range(size):
+                point[part * width + j] = warm[part, j]
+    for i in range(n_rows):
+        dual[i] = last[i] / mu
+    step, stalls, room, value = ZERO - 1, 0, ZERO, np.inf
     while True:
-        slopes, norms = small_matrices.correlate(matrix, offsets, dual)
-        squares = 0.0
+        chosen = choose(point, urgency, 1.0, room)
+        count, n_groups = len(chosen), ZERO
+        features, start, trial = np.empty(count, np.int64), np.empty(count), np.empty(count)
+        for k in range(count):
+            features[k], start[k] = chosen[k] - width * (chosen[k] >= width), point[chosen[k]]
+            n_groups += chosen[k] < width
+        columns = small_matrices.gather(matrix, features, spaces[0])
+        state = factors, reciprocals, dual, np.zeros((n_tasks, columns.shape[1]))
+        goal, fall, before = start, 0.0, value
+        if step >= 0:
+            for k in range(count):
+                trial[k] = scores[chosen[k]]
+                for task in range(n_tasks):
+                    # The Hessian's root is K⁻ᐟ² X times these scales.
+                    scale = (
+                        slopes[task, features[k]] / (1 - mix) if k < n_groups else mean_scale / 2
+                    )
+                    state[3][task, k] = np.sqrt(2.0) * scale
+            root = _whiten(columns, state[3], offsets, state, spaces[1])
+            goal, fall = _newton_step(root, start, trial, n_groups, spaces[2])
+        length = 1.0
+        for _ in range(40):
+            for k in range(count):
+                point[chosen[k]] = trial[k] = (1 - length) * start[k] + length * goal[k]
+            value = _evaluate(columns, trial, n_groups, problem, state)
+            if step < 0 and rescale and n_groups:
+                # One step of the thesis's alternation is cheap, and adapts a warm start's scale.
+                for k in range(n_groups):
+                    goal[k] = 0.0
+                    for task in range(n_tasks):
+                        goal[k] += ((1 - mix) * state[3][task, k]) ** 2
+                    goal[k] = np.sqrt(goal[k])
+                rescale = False
+            # Close to the optimum the decrease drowns in rounding while the gap still falls.
+            elif value <= before * (1 + 1e-12) - 1e-4 * length * fall:
+                break
+            else:
+                length /= 2
+        step, stalls = step + 1, stalls + 1 if not value < before * (1 - 1e-15) else 0
+        largest, weights = _slopes(matrix, dual, problem, slopes, scores), state[3]
+        squares, penalty, alignment, n_active = 0.0, 0.0, 0.0, 0
         for i in range(n_rows):
             squares += mu * dual[i] ** 2
-        gap, largest, n_active = _gap(squares, eta, norms)
-        if gap <= tol or step >= steps or stalls > 3:
+        for task in range(n_tasks if mix else 0):
+            for k in range(n_groups):
+                penalty += 2 * mix * abs(weights[task, k])
+        alignment = penalty
+        for k in range(count):
+            score = scores[chosen[k]]
+            penalty += 2 * trial[k] * score if k < n_groups else abs(trial[k])
+            alignment += trial[k] * score * (2 * score if k < n_groups else 1.0)
+            n_active += trial[k] != 0
+        scale = 1 / max(largest, 1.0)
+        gap = (1 - scale) ** 2 * squares + penalty - scale * alignment
+        if gap <= tol * (squares + penalty) or step >= limit or stalls > 3:
             break
-        if n_active and not rescaled:
-            # One step of the thesis's alternation is cheap, and adapts a warm start's scale.
-            for k in range(len(chosen)):
-                eta[chosen[k]] = trial[k] = trial[k] * norms[chosen[k]]
-            value = _evaluate(columns, offsets, targets, mu, trial, factors, reciprocals, dual)
-            rescaled = True
-            continue
-        step, rescaled = step + 1, True
-        chosen = choose(eta, norms, min(max(25, n_active // 3), max(8, n_rows // 2)))
-        columns, trial = small_matrices.gather(matrix, chosen), np.zeros(padded(len(chosen)))
-        hessian = _hessian(columns, offsets, factors, reciprocals, slopes, chosen)
-        start, goal, slope = newton_direction(hessian, eta, norms, chosen)
-        before, length = value, 1.0
-        for _ in range(40):
-            for k in range(len(chosen)):
-                eta[chosen[k]] = trial[k] = (1 - length) * start[k] + length * goal[k]
-            value = _evaluate(columns, offsets, targets, mu, trial, factors, reciprocals, dual)
-            # Close to the optimum the decrease drowns in rounding while the gap still falls.
-            if value <= before * (1 + 1e-12) - 1e-4 * length * slope:
-                break
-            length /= 2
-        stalls = stalls + 1 if value >= before * (1 - 1e-15) else 0
-    # μK⁻¹y equals the residual, and as a dual point suffers less from rounding when λ is small.
-    weights = np.zeros((n_tasks, len(warm)))
-    objective = 2 * mu * small_matrices.dot(eta, norms, ZERO, len(eta))
+        for j in range(len(scores)):
+            urgency[j] = abs(scores[j])
+        room = min(max(FEWEST_NEWCOMERS, int(GROWTH * n_active)), max(8, n_rows // 2))
+    # μθ equals the residual, and as a dual point suffers less from rounding when λ is small.
+    deviations, variables, objective = np.zeros((n_tasks, size)), np.zeros(warm.shape), mu * penalty
+    for k in range(count):
+        variables[int(k >= n_groups), features[k]] = trial[k]
+        for task in range(n_tasks):
+            if k < n_groups:
+                deviations[task, features[k]] = weights[task, k]
+            else:
+                weights[task, k] = trial[k] * mean_scale / 2
     for task in range(n_tasks):
-        for k in range(len(chosen)):
-            weights[task, chosen[k]] = trial[k] = slopes[task, chosen[k]] * eta[chosen[k]]
         for i in range(offsets[task], offsets[task + 1]):
-            objective += (targets[i] - small_matrices.dot(columns[i], trial, ZERO, len(trial))) ** 2
+            objective += (
+                targets[i] - small_matrices.dot(columns[i], weights[task], ZERO, count)
+            ) ** 2
             dual[i] *= mu
-    return weights, eta[: len(warm)], objective, dual, largest * mu, step
+    return deviations, variables, objective, dual, largest * mu, step

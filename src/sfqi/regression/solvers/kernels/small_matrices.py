@@ -7,11 +7,12 @@ its part above the diagonal, and the reciprocals of its diagonal.
 import numpy as np
 
 from sfqi.regression.arrays import Array
-from sfqi.regression.solvers.kernels.compiling import routine
+from sfqi.regression.solvers.kernels.compiling import ZERO, routine
 from sfqi.regression.solvers.kernels.simd import WIDTH, after, load, padded, repeat, store, total
 
 # A Gram matrix is summed over this many rows at a time, so that they stay in the cache.
-ROWS_AT_ONCE = 160
+ROWS_AT_ONCE = 64
+TINY = 1e-150
 
 
 @routine
@@ -30,34 +31,60 @@ def add(target: Array, scale: float, source: Array, start: int, stop: int) -> No
 
 
 @routine
-def _add_products(target: Array, sign: float, rows: Array, i: int, size: int) -> None:
-    """Add ± rows i to i + 3 of RᵀR to the same rows of `target`, from the diagonal's lanes on."""
-    for j in range(i & -WIDTH, size, WIDTH):
-        a = b = c = d = repeat(0.0)
-        for k in range(len(rows)):
-            lanes, row = load(rows, (k, j)), np.uint64(i)  # Unsigned indices need no wrapping.
-            a += repeat(rows[k, row]) * lanes
-            b += repeat(rows[k, row + np.uint64(1)]) * lanes
-            c += repeat(rows[k, row + np.uint64(2)]) * lanes
-            d += repeat(rows[k, row + np.uint64(3)]) * lanes
-        store(target, (i, j), load(target, (i, j)) + repeat(sign) * a)
-        store(target, (i + 1, j), load(target, (i + 1, j)) + repeat(sign) * b)
-        store(target, (i + 2, j), load(target, (i + 2, j)) + repeat(sign) * c)
-        store(target, (i + 3, j), load(target, (i + 3, j)) + repeat(sign) * d)
+def largest(values: Array) -> float:
+    """Of the absolute values, whose bits have the same order and compare as vectors."""
+    bits, most = values.view(np.int64), 0
+    for j in range(len(bits)):
+        most = max(most, bits[j] & 0x7FFFFFFFFFFFFFFF)
+    return np.int64(most).view(np.float64)
 
 
 @routine
-def damped_gram(matrix: Array, size: int) -> Array:
-    """MᵀM, damped because duplicated columns, and more columns than rows, make it singular."""
-    gram = np.zeros((matrix.shape[1], matrix.shape[1]))
+def add_products(
+    target: Array, sign: float, left: Array, right: Array, i: int, start: int, stop: int
+) -> None:
+    """Add ± rows i to i + 3 of LᵀR to the same rows of `target`, from `start` to `stop`."""
+    for j in range(start & -WIDTH, stop, 2 * WIDTH):
+        a = b = c = d = e = f = g = h = repeat(0.0)
+        # Where only one vector is left, it is computed twice and added once.
+        later, row = j + WIDTH if j + WIDTH < stop else j, np.uint64(i)
+        for k in range(len(left)):
+            first, second = load(right, (k, j)), load(right, (k, later))
+            p, q = repeat(left[k, row]), repeat(left[k, row + np.uint64(1)])
+            r, s = repeat(left[k, row + np.uint64(2)]), repeat(left[k, row + np.uint64(3)])
+            a, b, c, d = a + p * first, b + q * first, c + r * first, d + s * first
+            e, f, g, h = e + p * second, f + q * second, g + r * second, h + s * second
+        for place in range(j, later + 1, WIDTH):
+            store(target, (i, place), load(target, (i, place)) + repeat(sign) * a)
+            store(target, (i + 1, place), load(target, (i + 1, place)) + repeat(sign) * b)
+            store(target, (i + 2, place), load(target, (i + 2, place)) + repeat(sign) * c)
+            store(target, (i + 3, place), load(target, (i + 3, place)) + repeat(sign) * d)
+            a, b, c, d = e, f, g, h
+
+
+@routine
+def product(left: Array, right: Array) -> Array:
+    """LᵀR."""
+    out = zeros(left.shape[1], right.shape[1])
+    for first in range(0, len(left), ROWS_AT_ONCE):
+        rows = left[first : first + ROWS_AT_ONCE]
+        for i in range(0, len(out), 4):
+            add_products(out, 1.0, rows, right[first:], i, ZERO, right.shape[1])
+    return out
+
+
+@routine
+def gram_of(matrix: Array, size: int) -> Array:
+    """MᵀM, with a diagonal that can be divided by."""
+    gram = zeros(matrix.shape[1], matrix.shape[1])
     for first in range(0, len(matrix), ROWS_AT_ONCE):
         rows = matrix[first : first + ROWS_AT_ONCE]
         for i in range(0, size, 4):
-            _add_products(gram, 1.0, rows, i, size)
+            add_products(gram, 1.0, rows, rows, i, i, size)
     for i in range(size):
         for j in range(i):
             gram[i, j] = gram[j, i]
-        gram[i, i] = gram[i, i] * (1 + 1e-10) + 1e-150
+        gram[i, i] += TINY
     return gram
 
 
@@ -66,7 +93,7 @@ def factorise(factor: Array, reciprocals: Array, size: int, least_pivot: float) 
     """Turn a matrix's upper triangle into its Cholesky factor. It needs three spare rows."""
     for first in range(0, size, 4):
         if first:
-            _add_products(factor, -1.0, factor[:first], first, size)
+            add_products(factor, -1.0, factor[:first], factor, first, first, size)
         for i in range(first, min(first + 4, size)):
             row = factor[i]
             for k in range(first, i):
@@ -84,6 +111,17 @@ def solve(factor: Array, reciprocals: Array, vector: Array, size: int) -> None:
     for i in range(size - 1, -1, -1):
         scale = reciprocals[i]
         vector[i] = (vector[i] * scale - dot(factor[i], vector, i, size)) * scale
+
+
+@routine
+def extend(factor: Array, reciprocals: Array, column: Array, size: int, diagonal: float) -> None:
+    """Add a last variable, given the matrix's new `column`, which is overwritten."""
+    left = diagonal
+    for i in range(size):
+        entry = column[i] * reciprocals[i]
+        add(column, -entry, factor[i], i, size)
+        factor[i, size], left = entry, left - entry**2
+    reciprocals[size] = 1 / np.sqrt(max(left, 1e-11 * diagonal))
 
 
 @routine
@@ -105,9 +143,23 @@ def pin(factor: Array, reciprocals: Array, size: int, pinned: int) -> None:
 
 
 @routine
-def gather(matrix: Array, features: Array) -> Array:
+def aligned(space: Array, n_rows: int, width: int) -> Array:
+    """A matrix in `space` whose vectors do not straddle cache lines. It needs `WIDTH` to spare."""
+    skip = -np.int64(space.ctypes.data >> 3) & (WIDTH - 1)
+    return space[skip : skip + n_rows * width].reshape(n_rows, width)
+
+
+@routine
+def zeros(n_rows: int, width: int) -> Array:
+    return aligned(np.zeros(n_rows * width + WIDTH), n_rows, width)
+
+
+@routine
+def gather(matrix: Array, features: Array, space: Array) -> Array:
+    """Some columns, padded. They are written to `space` if it has room."""
     width = padded(len(features))
-    gathered = np.empty((len(matrix), width))
+    size = len(matrix) * width + WIDTH
+    gathered = aligned(space if len(space) >= size else np.empty(size), len(matrix), width)
     for i in range(len(matrix) if width else 0):
         store(gathered, (i, width - WIDTH), repeat(0.0))
         for k in range(len(features)):
@@ -116,18 +168,25 @@ def gather(matrix: Array, features: Array) -> Array:
 
 
 @routine
-def correlate(matrix: Array, offsets: Array, vector: Array) -> tuple[Array, Array]:
-    """X_tᵀ v_t for every task, and each feature's 2-norm of those."""
-    width = matrix.shape[1]
-    correlations, norms = np.empty((len(offsets) - 1, width)), np.zeros(width)
-    for task in range(len(offsets) - 1):
-        first, last = np.uint64(offsets[task]), np.uint64(offsets[task + 1])
-        for j in range(0, width, WIDTH):
-            sums = repeat(0.0)
-            for i in range(first, last):
-                sums += repeat(vector[i]) * load(matrix, (i, j))
-            store(correlations, (task, j), sums)
-            store(norms, j, load(norms, j) + sums * sums)
+def correlate(matrix: Array, vector: Array, out: Array) -> None:
+    """Mᵀv, for any width. Memory is read fastest in about four streams."""
+    n_rows, width = matrix.shape
     for j in range(width):
-        norms[j] = np.sqrt(norms[j])
-    return correlations, norms
+        out[j] = 0.0
+    for i in range(0, n_rows, 4):
+        i1, i2, i3 = min(i + 1, n_rows - 1), min(i + 2, n_rows - 1), min(i + 3, n_rows - 1)
+        a, b, c, d = (
+            vector[i],
+            vector[i1] * (i1 > i),
+            vector[i2] * (i2 > i1),
+            vector[i3] * (i3 > i2),
+        )
+        for j in range(0, width - WIDTH + 1, WIDTH):
+            sums = (
+                load(out, j) + repeat(a) * load(matrix, (i, j)) + repeat(b) * load(matrix, (i1, j))
+            )
+            store(
+                out, j, sums + repeat(c) * load(matrix, (i2, j)) + repeat(d) * load(matrix, (i3, j))
+            )
+        for j in range(width & -WIDTH, width):
+            out[j] += a * matrix[i, j] + b * matrix[i1, j] + c * matrix[i2, j] + d * matrix[i3, j]

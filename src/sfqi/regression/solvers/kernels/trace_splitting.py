@@ -1,14 +1,15 @@
-"""Rough iterations of the splitting for the trace norm, when W has few rows or few columns.
+"""The compiled parts of the splitting's rough iterations.
 
-There NumPy's calls would cost ten times their arithmetic. The eigenvectors of the smaller Gram
-matrix are carried from one iteration to the next, and each improves them by a Jacobi sweep.
+For the trace norm, the eigenvectors of the smaller Gram matrix are carried from one iteration to
+the next, and each improves them by a Jacobi sweep. When W has few rows or few columns, NumPy's
+calls would cost ten times their arithmetic, so whole iterations are compiled.
 """
 
 import numpy as np
 
 from sfqi.regression.arrays import Array
 from sfqi.regression.solvers.kernels.compiling import ZERO, kernel, routine
-from sfqi.regression.solvers.kernels.simd import WIDTH, load, repeat, store
+from sfqi.regression.solvers.kernels.simd import SINGLE_WIDTH, WIDTH, load, repeat, store, total
 from sfqi.regression.solvers.kernels.small_matrices import add, dot
 
 
@@ -49,6 +50,61 @@ def _sweep(turned: Array, basis: Array, squares: Array) -> None:
                 squares[k] += tangent * product
 
 
+@kernel
+def follow_eigenvectors(gram: Array, basis: Array, shift: float) -> Array:
+    """Turn the orthonormal rows of `basis` towards the leading eigenvectors, and return the values.
+
+    If they are too few to span everything, two steps of subspace iteration come first, shifted to
+    damp the eigenvalues that are left out.
+    """
+    turned, fourths, width = np.empty(basis.shape), np.empty(len(basis)), basis.shape[1]
+    if len(basis) < len(gram):
+        for source, image in ((basis, turned), (turned, basis)):
+            _multiply(source, gram, image)
+            for i in range(len(basis)):
+                add(image[i], -shift, source[i], ZERO, width)
+        for i in range(len(basis)):
+            for k in range(2 * i):  # Gram–Schmidt, twice
+                add(basis[i], -dot(basis[i], basis[k % i], ZERO, width), basis[k % i], ZERO, width)
+            scale = 1 / np.sqrt(dot(basis[i], basis[i], ZERO, width))
+            for j in range(width):
+                basis[i, j] *= scale
+    _multiply(basis, gram, turned)
+    _sweep(turned, basis, fourths)
+    for i in range(len(basis)):
+        fourths[i] = np.sqrt(abs(fourths[i]))
+    return fourths
+
+
+@kernel
+def move_in_singles(
+    rows: Array, offsets: Array, targets: Array, diagonal: Array, point: Array
+) -> Array:
+    """Xᵀ (y − Xw) / `diagonal`, in one pass over the padded rows, two at a time."""
+    move, width = np.empty(point.shape, np.float32), rows.shape[1]
+    weights, sums = np.zeros(width, np.float32), np.empty(width, np.float32)
+    for t in range(len(point)):
+        for j in range(point.shape[1]):
+            weights[j] = point[t, j]
+        for j in range(width):
+            sums[j] = 0
+        for i in range(offsets[t], offsets[t + 1], 2):
+            k = min(i + 1, offsets[t + 1] - 1)
+            upper = lower = repeat(np.float32(0))
+            for j in range(0, width, SINGLE_WIDTH):
+                upper += load(rows, (i, j)) * load(weights, j)
+                lower += load(rows, (k, j)) * load(weights, j)
+            upper = repeat(np.float32((targets[i] - total(upper)) / diagonal[i]))
+            lower = repeat(np.float32((targets[k] - total(lower)) / diagonal[k] * (k > i)))
+            for j in range(0, width, SINGLE_WIDTH):
+                store(
+                    sums, j, load(sums, j) + upper * load(rows, (i, j)) + lower * load(rows, (k, j))
+                )
+        for j in range(point.shape[1]):
+            move[t, j] = sums[j]
+    return move
+
+
 @routine
 def _shrink(point: Array, basis: Array, small: Array, out: Array) -> None:
     """Take 1 off the singular values. The rows of `basis` times PPᵀ have the lengths σ²."""
@@ -80,10 +136,10 @@ def relax_trace(
     relaxation: float,
     goal: float,
     steps: int,
-) -> tuple[int, float]:
-    """Iterate `steps` times, or until ‖u − x‖ / ‖x‖ is `goal`. Returns the count and that ratio.
+) -> int:
+    """Iterate `steps` times, or until ‖u − x‖ / ‖x‖ is `goal`. Returns the count.
 
-    `state` stacks z, x and x − z, each T × d and padded. `work` holds two matrices of their shape,
+    `state` stacks z, x, x − z and u, each T × d and padded. `work` holds two such matrices,
     transposed if d < T, and then `basis` has d rows and not T. `small` holds three like `basis`.
     """
     copies, smooth, pulls, point, shrunk = state[0], state[1], state[2], work[0], work[1]
@@ -110,8 +166,9 @@ def relax_trace(
         moved, length = 0.0, 1e-300
         for t in range(n_tasks):
             for j in range(side if is_transposed else width):
-                move = size * (shrunk[j, t] if is_transposed else shrunk[t, j]) - smooth[t, j]
+                state[3, t, j] = size * (shrunk[j, t] if is_transposed else shrunk[t, j])
+                move = state[3, t, j] - smooth[t, j]
                 copies[t, j] += relaxation * move if step > 1 else move
                 moved, length = moved + move * move, length + smooth[t, j] * smooth[t, j]
         unrest = np.sqrt(moved / length)
-    return step, unrest
+    return step

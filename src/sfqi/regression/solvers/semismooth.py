@@ -1,24 +1,28 @@
-"""Semismooth Newton, for block norms that include Σ|w|.
+"""Semismooth Newton for block norms on few rows, where splitting needs hundreds of iterations.
 
 It is the proximal point method, Z ← argmin ½‖y − AZ‖² + μΩ(Z) + ‖Z − Z₀‖² / 2σ, with each step
 solved in the dual by semismooth Newton. There Z(θ) = prox(Z₀ + σAᵀθ), and θ minimises
-½‖θ‖² − ⟨θ, y⟩ + ‖Z(θ)‖² / 2σ.
+½‖θ‖² − ⟨θ, y⟩ + ‖Z(θ)‖² / 2σ. AZ is the predictions; with a shared mean m, Z's last row is ρm.
+(Li, Sun and Toh 2018.)
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dposv
 
 from sfqi.regression.arrays import Array
-from sfqi.regression.penalties.base import shrinkage, soft_threshold
-from sfqi.regression.solvers.few_rows.base import FewRowsSolver
+from sfqi.regression.certificate import Certificate, Fit, Stopping, dual_value
+from sfqi.regression.design import Design, Loss
+from sfqi.regression.penalties.base import WithMean, shrinkage, soft_threshold
+from sfqi.regression.penalties.block_norm import BlockNorm
+from sfqi.regression.solvers.kernels.zero_margin import ZERO_MARGIN
 from sfqi.regression.solvers.splitting_step import length
 
 # σμ starts at this multiple of the weights' size, and grows so much with each proximal step.
 FIRST_STEP, GROWTH, MOST_GROWTHS = 2.0, 4.0, 9
 # A proximal step is solved until its error is at most this share of its length.
 INEXACTNESS = 1.0
+MOST_STEPS = 150
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,68 @@ class Point:
     value: float
 
 
-class SemismoothSolver(FewRowsSolver):
+class SemismoothSolver:
+    """`weights` is Z, and `dual` is the dual point of the last certificate."""
+
+    def __init__(self, design: Design, norm: BlockNorm, shared_mean: float | None) -> None:
+        self.design, self.blocks, self.columns = design, norm, design.columns(slice(None))
+        self.norm = WithMean(norm) if shared_mean else norm
+        self.mean_scale = 1 / shared_mean if shared_mean else 0.0
+        self.tasks = np.arange(design.n_tasks).repeat(design.lengths)
+        self.same_task = self.tasks[:, None] == self.tasks
+        # Multiplying by this sums each task's rows, and then all rows for the mean.
+        self.sums = (np.arange(design.n_tasks)[:, None] == self.tasks).astype(float)
+        if shared_mean:
+            self.sums = np.vstack([self.sums, np.full(design.n_rows, self.mean_scale)])
+        self.order = norm.labels.argsort(kind="stable")
+        self.weights = np.zeros((len(self.sums), design.n_features))
+        self.dual = np.zeros(design.n_rows)
+
+    def resume(self, other: "SemismoothSolver", old: Array, new: Array) -> None:
+        """Start where `other` ended, whose features `old` are `new` here."""
+        self.weights[:, new], self.dual = other.weights[:, old], other.dual
+
+    def solve(self, loss: Loss, lam: float, stopping: Stopping) -> Fit:
+        targets, steps = loss.targets, 0
+        if self.norm.dual_norm(self.correlate(targets)) <= lam / 2 * ZERO_MARGIN:
+            self.weights = np.zeros_like(self.weights)
+        # Weights that still pass are kept as they are, so that an outer iteration can settle.
+        residual = targets - self.predict(self.weights)
+        if self.certify(targets, lam, residual).gap <= stopping.tol:
+            self.dual = residual
+        else:
+            limit = min(stopping.max_iterations or MOST_STEPS, MOST_STEPS)
+            steps = self.descend(targets, lam, stopping.tol, limit)
+        certificate = self.certify(targets, lam, self.dual)
+        if not self.mean_scale:
+            return Fit.from_dense(self.weights, certificate, steps)
+        mean = self.mean_scale * self.weights[-1]
+        return Fit.from_dense(self.weights[:-1] + mean, certificate, steps, mean)
+
+    def predict(self, weights: Array) -> Array:
+        return np.einsum("ij,ij->i", self.columns, self.sums.T @ weights)
+
+    def correlate(self, dual: Array) -> Array:
+        return (self.sums * dual) @ self.columns
+
+    def features_of(self, is_chosen: Array) -> Array:
+        """The features of some groups, group after group."""
+        return self.order[is_chosen[self.blocks.labels[self.order]]]
+
+    def group_sums(self, columns: Array, features: Array) -> Array:
+        """Of a column for each feature from `features_of`."""
+        labels = self.blocks.labels[features]
+        starts = (labels.searchsorted(labels) == np.arange(len(labels))).nonzero()[0]
+        return columns if len(starts) == len(features) else np.add.reduceat(columns, starts, axis=1)
+
+    def certify(self, targets: Array, lam: float, dual: Array) -> Certificate:
+        residual, pull = (
+            targets - self.predict(self.weights),
+            self.norm.dual_norm(self.correlate(dual)),
+        )
+        primal = float(residual @ residual) + lam * self.norm.value(self.weights)
+        return Certificate(primal, dual_value(dual.dot(dual), dual.dot(targets), pull, lam))
+
     def descend(self, targets: Array, lam: float, tol: float, limit: int) -> int:
         mu, steps, growths = lam / 2, 0, 0
         size = np.abs(self.weights).max() or length(targets) / length(self.columns)
@@ -44,6 +109,8 @@ class SemismoothSolver(FewRowsSolver):
                 return steps
 
     def _proximal_step(self, y: Array, mu: float, sigma: float, limit: int) -> tuple[Point, int]:
+        from scipy.linalg.lapack import dposv
+
         def at(dual: Array, correlations: Array) -> Point:
             weights = self.norm.prox(self.weights + sigma * correlations, sigma * mu)
             value = dual.dot(dual / 2 - y) + float(np.vdot(weights, weights)) / (2 * sigma)
@@ -82,7 +149,7 @@ class SemismoothSolver(FewRowsSolver):
     def _roots(self, point: Array, threshold: float, rows: Array | slice) -> tuple[Array, Array]:
         """X times the roots of J's diagonal, and of its one outer product for each group."""
         blocks = self.blocks
-        point = soft_threshold(point, blocks.mix * threshold)
+        point = soft_threshold(point, blocks.mix * threshold) if blocks.mix else point
         norms = np.sqrt(blocks.sums(point**2))
         kept = shrinkage(norms / blocks.scales, (1 - blocks.mix) * threshold) * (norms > 0)
         features = self.features_of(kept > 0)
