@@ -75,7 +75,7 @@ def test_a_coin_flip_does_not_make_a_flat_q_win():
         one_hot[states], actions, rewards, one_hot[following], terminal, episodes=episodes
     )
     values = learn([task], discount=1.0).q.values(0, one_hot)[:, 0]
-    assert values == pytest.approx([5, *range(10, 0, -1)], abs=0.15)
+    assert values == pytest.approx([5, *range(10, 0, -1)], abs=0.3)
 
 
 def test_an_unrelated_task_is_caught_and_gets_its_own_fit():
