@@ -145,3 +145,8 @@ def test_progress_is_shown_on_a_terminal(sfqi, monkeypatch):
     monkeypatch.setattr(sys, "stderr", terminal)
     assert sfqi("fit logs.csv --gamma 0.5 --method gl --no-stability --out gl.json")[0] == 0
     assert len(set(terminal.getvalue().split("\r"))) > 4
+
+
+def test_a_linear_method_may_compete_in_the_default_fit(sfqi):
+    assert sfqi("fit logs.csv --gamma 0.5 --candidate ridge --no-verdict --out more.json")[0] == 0
+    assert "ridge" in [trial["name"] for trial in Model.load("more.json").training.trials]

@@ -27,6 +27,7 @@ def test_a_cost_must_be_declared(trial, readings, name):
 VOUCHERS = {
     "amount": lambda a, rng: a * rng.uniform(1, 3, 600),
     "blank if none": lambda a, rng: np.where(a, rng.uniform(1, 3, 600), np.nan),
+    "one slip": lambda a, rng: (a | (a.index == a.idxmin())) * rng.uniform(1, 3, 600),
     "ranges": lambda a, rng: 10 * a + rng.uniform(0, 5, 600),
     "text": lambda a, rng: np.where(a, rng.choice(["card", "cash"], 600), "nothing"),
     "two values": lambda a, rng: 5 * a,
@@ -57,11 +58,12 @@ def test_what_predicts_the_action_beyond_its_propensity(readings, n_actions, see
 
 @pytest.mark.filterwarnings("ignore::sfqi.LogWarning")
 @pytest.mark.parametrize("options", [{"discount": 0}, {"discount": 0.9, "method": "ridge"}])
-def test_only_actions_and_rewards(trial, options, tmp_path):
+def test_only_actions_and_rewards(trial, options, tmp_path, write):
     sfqi.fit(trial[["action", "reward"]], **options).save(tmp_path / "model.json")
     model = sfqi.Model.load(tmp_path / "model.json")
     assert model.variables == [] and model.act(0, {}) == model.act(0, []) == 1
     assert model.predict(trial).action.tolist() == [1] * 600
+    assert model.predict(write("name\nAda\nBo\n")).action.tolist() == [1, 1]
     sfqi.write_report(model, tmp_path / "report.html", trial)
 
 

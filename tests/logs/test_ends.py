@@ -136,7 +136,9 @@ def vector_loop(name, mode, steps=150):
 
 
 @pytest.mark.parametrize("name", ["CartPole-v1", "FrozenLake-v1", "MountainCar-v0"])
-@pytest.mark.parametrize("without", [[], ["episode"], ["env", "episode"], ["episode", "next_obs"]])
+@pytest.mark.parametrize(
+    "without", [[], ["env"], ["episode"], ["env", "episode"], ["episode", "next_obs"]]
+)
 def test_the_resets_of_a_vector_environment_are_no_transitions(name, without, content):
     arrays = {k: v for k, v in vector_loop(name, "NextStep").items() if k not in without}
     real = ~arrays.pop("ended")
@@ -165,3 +167,21 @@ def test_quitting_in_a_log_that_has_one_state_and_no_order(name):
         read_logs(frame)
     [task] = read_logs(frame, Columns(terminal=f"{name}=False")).transitions
     assert task.terminal.tolist() == (~stays).tolist() and task.features.shape[1] == 1
+
+
+def test_resets_among_episodes_that_are_numbered_in_turn():
+    arrays = vector_loop("CartPole-v1", "NextStep")
+    by_env = np.argsort(arrays["env"], kind="stable")
+    arrays["episode"] = 4 * arrays["episode"] + arrays.pop("env")
+    n_real = (~arrays.pop("ended")).sum()
+    assert len(read_logs({k: v[by_env] for k, v in arrays.items()}).transitions[0]) == n_real
+
+
+def test_an_end_flag_on_a_row_of_the_final_state(walks, content):
+    frame = walks(ends=lambda x, action: 1e4 * x % 1 < 0.2)
+    last = frame[frame.terminal | frame.truncated]
+    final = last.assign(step=last.step + 1, x=last.next_x, action=None, reward=None)
+    steps = pd.concat([frame.assign(terminal=False), final]).drop(columns=["next_x", "truncated"])
+    with pytest.raises(sfqi.LogError, match="'aus' seems to mark ends"):
+        read_logs(steps.rename(columns={"terminal": "aus"}))
+    assert content(read_logs(steps)) == content(read_logs(frame))

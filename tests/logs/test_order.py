@@ -41,6 +41,8 @@ def test_two_runs_with_the_same_episode_numbers(walks, content):
 def test_an_identifier_that_may_own_the_rows_is_asked_about(steps, readings, content):
     frame = steps.sort_values("step", kind="stable").rename(columns={"episode": "pump_id"})
     assert content(readings(frame.drop(columns="step"))[0]) == content(read_logs(steps))
+    frame = frame.assign(episode=frame.pump_id % 2, pump_id=frame.pump_id // 2)
+    assert content(readings(frame.drop(columns="step"))[0]) == content(read_logs(steps))
 
 
 @pytest.mark.parametrize("days", [[0, 7, 14], [10, 20, 30], [0, 7, 90], [0, 0.1, 0.2]])

@@ -179,3 +179,47 @@ def test_the_logs_of_the_problem_families_are_read_whole(name):
         assert sum(map(len, log.transitions)) == len(frame) and not log.notes
     steps = read_logs(frame.drop(columns=frame.filter(like="next_")))
     assert sum(map(len, steps.transitions)) == (~frame.truncated).sum()
+
+
+def tabular_log(rng):
+    """A random finite problem, with ends that are marked and rewards that may be rare."""
+    n_states, limit = rng.choice([2, 3, 8, 30]), rng.choice([2, 3, 10, 30])
+    moves = rng.dirichlet(np.full(n_states, rng.choice([0.1, 1])), (n_states, 2))
+    pays = rng.normal(size=(n_states, 2)) * (rng.random((n_states, 2)) < rng.choice([0.3, 1]))
+    chances, stops = rng.uniform(0.1, 0.9, n_states), rng.random(n_states) * rng.choice([0, 0.4])
+    n_starts, is_late, rows = rng.choice([1, n_states]), rng.random() < 0.3, []
+    for episode in range(rng.choice([10, 100])):
+        x = rng.integers(n_starts)
+        for step in range(limit):
+            action = int(rng.random() < chances[x])
+            ends = rng.random() < stops[x] or (is_late and step == limit - 1)
+            after = x if ends else rng.choice(n_states, p=moves[x, action])
+            reward = pays[x, action] * (ends or not is_late)
+            rows.append((episode, step, action, reward, ends, x, after))
+            x = after
+            if ends:
+                break
+    columns = ["episode", "step", "action", "reward", "terminal", "x", "next_x"]
+    frame = pd.DataFrame(rows, columns=columns)
+    return frame if frame.terminal.any() else frame.drop(columns="terminal")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_every_row_of_a_random_finite_problem_is_kept(seed):
+    frame = tabular_log(np.random.default_rng(seed))
+    for without in ([], ["episode", "step"]):
+        assert len(read_logs(frame.drop(columns=without)).transitions[0]) == len(frame)
+
+
+@pytest.mark.parametrize("before", [0, np.nan])
+@pytest.mark.parametrize("kind", ["binomial", "normal"])
+def test_a_variable_may_belong_to_the_last_stage(before, kind):
+    rng, stage = np.random.default_rng(0), np.arange(400) % 2
+    frame = pd.DataFrame({"patient_id": np.arange(400) // 2, "action": rng.integers(2, size=400)})
+    frame["response"] = np.where(stage, getattr(rng, kind)(1, 0.5, 400), before)
+    frame["reward"], frame["age"] = stage * rng.normal(size=400), rng.random(200).repeat(2)
+    for log in (
+        read_logs(frame.assign(terminal=stage)),
+        read_logs(frame, Columns(last_is_terminal=True)),
+    ):
+        assert log.encoder.inputs == ["age", "response"] and len(log.transitions[0]) == 400

@@ -88,6 +88,14 @@ def _add_fit_options(parser: Parser) -> None:
         help=f"auto (the default: the best of many), {', '.join(learners())}, or module:Name",
     )
     add(
+        "--candidate",
+        dest="candidates",
+        action="append",
+        default=[],
+        metavar="M",
+        help="a linear method or module:Name that competes in the default fit; may be repeated",
+    )
+    add(
         "--lam",
         type=float,
         metavar="L",

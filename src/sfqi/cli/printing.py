@@ -71,7 +71,8 @@ def show_fit(model: Model) -> None:
     for line in role_lines(model.encoder):
         print(printable(line))
     if model.basis.kind == "learned":
-        print(f"method: {training.method} (picked from {len(training.trials)} candidates)")
+        picked = f" (picked from {len(training.trials)} candidates)" if training.trials else ""
+        print(f"method: {training.method}{picked}")
         print(fill(printable(training.description), WIDTH))
         print(_status(training))
     else:

@@ -21,7 +21,8 @@ STAGE = re.compile(
 COST = re.compile(
     r"(?!.*(neg|minus|sav|reduc|avoid|weight_loss))(\w+_)?(costs?|loss(es)?|penalt(y|ies)|errors?"
     r"|regret|expenses?|latency|delays?|wait(ing)?|mortality|deaths?|died|dead|churn(ed)?|failures?"
-    r"|readmi\w+|relapsed?|harms?|damages?|pain|downtime|defects?)(_\w+)?"
+    r"|duration|length_of_stay|emissions?|accidents?|complications?|bleed\w*|dropout|injur\w+"
+    r"|readmi\w+|relapsed?|harms?|damages?|pain|downtime|defects?|waste|fuel|risk)(_\w+)?"
 )
 FATE = re.compile(r"(is_)?(masks?|alive|cont(inue)?s?|running|died|dead|quit|exit|stop(ped)?)")
 TREATMENT = re.compile(r"action|arm|treat|trt|group|variant|condition|drug|dose|assign|offer|choi")
@@ -38,7 +39,7 @@ class Diagnostics:
 
     def __init__(self, table: Table, schema: Schema, episodes: Episodes, myopic: bool) -> None:
         self.table, self.schema, self.episodes = table, schema, episodes
-        self.sequential = not (myopic or episodes.alone)
+        self.sequential = not (myopic or episodes.terminal.all())
         self.marked = episodes.order.marked and not episodes.alone
         ids = np.cumsum(episodes.ranks == 0) if self.marked else np.arange(len(episodes.ids)) // 99
         share = MOST_ROWS / len(ids) if ids[-1] > 1000 else 1
@@ -145,8 +146,10 @@ class Diagnostics:
         if is_moot or ends.all() or table.column(column).iloc[:100].nunique() > 50:
             return
         codes, labels = table.coded(column)
-        codes = codes[self.rows]
+        codes, final = codes[self.rows], codes[sample.following]
         usual = np.bincount(codes[~ends]).argmax()
+        if self.is_endless and not schema.has_next:
+            codes = np.where(ends & (final != usual), final, codes)  # on a row of the final state
         marks = codes != usual
         values = sorted(labels[np.unique(codes[marks])])
         if not (ends[marks].all() and ends.mean() ** marks.sum() * len(schema.roles) < 0.001):
@@ -157,12 +160,18 @@ class Diagnostics:
                 if sample.order.is_known and 0.1 ** far.sum() < UNLIKELY**2 and far.mean() > 0.5:
                     readings = end_readings(table, name, [labels[codes[marks][0]]])
                     self._ask([name], "is followed by a jump of the state, as an end is", readings)
+        elif (
+            not np.ptp(sample.ranks[marks])
+            and self.marked
+            and (is_known or values[1:] or not marks[ends].all())
+        ):
+            return  # a variable of the last stage, such as the response to a first treatment
         elif len(values) > FEW:
             schema.roles[name] = "outcome" if column == name else schema.roles[name]
         elif not is_known and (sample.open[marks].any() or not schema.having("truncated")):
             self._ask([name], "seems to mark ends", end_readings(table, column, values))
-        elif column != name or alike(codes, sample.ranks):
-            return  # the second of two stages
+        elif column != name or len(schema.having(*FEATURES)) == 1:
+            return
         elif schema.has_next or labels[usual] == "" or alike(codes, sample.terminal):
             schema.roles[name] = "end flag"
         else:
@@ -205,7 +214,9 @@ class Diagnostics:
         if how := statistics.separates(values, self.actions, role == "category"):
             if not self.sequential or (how == "value" and (n_values == 2 or not is_only)):
                 return self._ask([name], "settles the action", self._other_readings(name, how))
-            self.table.found.notes.append(f"{quoted(name)} settles the action")
+            self.table.found.notes.append(
+                f"{quoted(name)} settles the action: no two can be compared"
+            )
         if self.is_endless and not self.marked and n_values == 2 and FATE.fullmatch(words(name)):
             return self._ask([name], "may mark ends", self._other_readings(name, ""))
         if not schema.has_next:
@@ -241,13 +252,16 @@ class Diagnostics:
                 wrong = {"the next values are wrong": {"ignore": list(schema.twins.values())}}
                 ask("each next state equals its own state, not the next row's", wrong | alone)
             return
-        for name in () if self.marked else schema.having("identifier", "cluster"):
-            if 1 < table.column(name).nunique() <= len(table) / 2:
-                owns = {
-                    "it says whose rows they are": {"rename": {table.original(name): "episode"}}
-                }
-                run = {"all rows are one run": {"ignore": [table.original(name)]}}
-                ask(f"{quoted(name)} recurs, and nothing marks episodes", owns | run | alone)
+        named = table.find("episode")
+        n_named = table.column(named).nunique() if named else 1
+        is_told = schema.having("step") or {*schema.owners} - {named}
+        if not is_told and (n_named < FEW if named else schema.having("time") or not self.marked):
+            for name in schema.having("identifier", "cluster"):
+                header, n_values = table.original(name), table.column(name).nunique()
+                if n_named < n_values <= len(table) / 2 and self._changes(name):
+                    owns = {"it says whose rows they are": {"rename": {header: "person_id"}}}
+                    other = {"the rows follow each other anyway": {"ignore": [header]}}
+                    ask(f"{quoted(name)} changes from row to row, and recurs", owns | other | alone)
         if schema.having("step", "time") or not schema.owners or table.columns.sort is False:
             return
         for name in filter(lambda name: STAGE.fullmatch(words(name)), schema.having("number")):
@@ -268,11 +282,18 @@ class Diagnostics:
         )
         if is_told or not ends.any() or (self.has_terminal if schema.twins else not self.marked):
             return
+        if self.marked and schema.twins and not (schema.owners or schema.having("step")):
+            # Among a few states, a break shows only after some of them, which is no sign of an end.
+            keys = self.actions, sample.order.next_states[self.rows]
+            shares = pd.concat([pd.Series(ends).groupby(key).agg(["mean", "size"]) for key in keys])
+            if len(shares) < len(ends) / 2 and shares.query(f"mean > 0.9 and size >= {FEW}").empty:
+                return
         names = schema.having(*FEATURES, "changing")[:MOST_COLUMNS]
         states = [sample.ranks[:, None], terms(self.tasks, True), *map(self._terms, names[:50])]
         for name in set(names[:50]) & set(schema.having("number")):
             values = np.nan_to_num(self._values(name))
             states.append(np.column_stack([values, (values - values.mean()) ** 2]))
+            states += [terms(values, True)] if len(set(values)) <= ENOUGH_ROWS else []
         if not self.marked:
             problem = "some rows have no next state"
         elif statistics.last_rewards_differ(

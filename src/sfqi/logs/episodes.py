@@ -12,7 +12,7 @@ from sfqi.logs.errors import LogError, Readings, counted, listing, option, quote
 from sfqi.logs.labels import MISSING, label, positions
 from sfqi.logs.order import Order, find_order, hashes
 from sfqi.logs.schema import ENDING, FEATURES, Schema
-from sfqi.logs.statistics import UNLIKELY, binomial_tail
+from sfqi.logs.statistics import FEW, UNLIKELY, binomial_tail
 from sfqi.logs.table import Table
 
 EARLIER = re.compile(r"(prior|prev|previous|last)_\w+")
@@ -274,11 +274,16 @@ def _resets(table: Table, schema: Schema, order: Order, flagged: np.ndarray) -> 
     paid, later = table.numbers("reward")[rows] != 0, np.roll(rows, -1)
     streams = pd.factorize(table.tasks)[0][rows] if table.find("episode") else order.groups
     suspects = np.append(False, flagged[:-1] & (np.diff(streams) == 0)) & ~flagged
+    n_ends = suspects.sum()
     if schema.has_next:
-        suspects &= np.isin(order.states[rows], order.next_states[rows[flagged]])
+        # Episodes may be numbered in turn, so the row above in the file is tried too.
+        finals = np.where(flagged[rows.argsort()], order.next_states, 0)
+        own = order.states[rows]
+        suspects &= own == np.roll(finals[rows], 1)
+        suspects |= (own == np.roll(finals, 1)[rows]) & order.starts & ~flagged
     if declared is not None:
         return suspects & ~paid & declared
-    if paid[suspects].any() or suspects.sum() < max(3, flagged.sum() / 4):
+    if paid[suspects].any() or suspects.sum() < max(3, 0.8 * n_ends):
         return suspects & False
     states = order.states if schema.has_next else hashes(table, schema.having(*FEATURES)[:600])
     reached = order.next_states[rows] if schema.has_next else states[later]
@@ -286,8 +291,14 @@ def _resets(table: Table, schema: Schema, order: Order, flagged: np.ndarray) -> 
         return suspects & False
     own, before = (jumps(table, schema, rows[at], later[at]).mean() for at in (suspects, flagged))
     is_odd = (1 - paid[~suspects].mean()) ** suspects.sum() < UNLIKELY
-    others_pay = is_odd and paid[order.starts & ~suspects].mean() > 0.5
-    if others_pay or own > 2 * before or (reached[suspects] == states[rows[0]]).all():
+    restarts = reached == states[rows[0]]
+    if len(pd.unique(states[rows[suspects]])) > 0.9 * suspects.sum() > FEW / 2:
+        is_sure = own > 2 * before or (is_odd and paid[order.starts & ~suspects].mean() > 0.5)
+    else:
+        # Among a few states, a reset leads to the first, from states that nothing else leaves.
+        is_final = ~np.isin(states[rows], states[rows[~suspects]])
+        is_sure = restarts[suspects].all() and is_final[suspects].sum() >= FEW / 2
+    if is_sure or (is_odd and schema.has_next and paid[order.starts & ~suspects].all()):
         return suspects
     if is_odd and schema.has_next and before <= 1.5 * own:
         readings = {"it is a reset": {"autoreset": True}, "it is a step": {"autoreset": False}}

@@ -61,7 +61,8 @@ def without_copies(table: Table, schema: Schema) -> Table:
     if keys and pd.Index(identities).is_unique:
         return table
     names = schema.having("action", "reward", "terminal", "truncated", *FEATURES)
-    names += [name for name in schema.having("identifier") if not name.startswith("Unnamed")]
+    if not (schema.owners and schema.having("step")):
+        names += [name for name in schema.having("identifier") if not name.startswith("Unnamed")]
     if pd.Index(identities + hashes(table, names[:10])).is_unique:
         return table
     rows = identities + hashes(table, [*names, *schema.twins.values()])
@@ -86,14 +87,16 @@ def find_order(
     """`flagged` rows end episodes. `acted` is given where rows are to be joined to the next."""
     joined, named, counts = acted is not None, bool(table.find("episode")), step_counts(table)
     groups = refined(pd.factorize(table.tasks)[0], table.files)
+    hashed = _hashed_states(table, schema, list(schema.twins)) if schema.twins else np.zeros((2, 0))
+    if schema.has_next and len(schema.owners) == named:
+        lag = _streams(*hashed[:, :SAMPLE])
+        if not named or np.array_equal(hashed[1, :-lag], hashed[0, lag:]):
+            groups = refined(groups, np.arange(len(table)) % lag)
     for name in schema.owners:
         # Numbered by label, so that the file's order changes nothing.
         codes, labels = table.coded(name, needed=joined or name == table.find("episode"))
         by_label = np.lexsort((labels.astype(str), np.array([len(each) for each in labels])))
         groups = refined(groups, by_label.argsort()[codes])
-    hashed = _hashed_states(table, schema, list(schema.twins)) if schema.twins else np.zeros((2, 0))
-    if schema.has_next and not schema.owners:
-        groups = refined(groups, np.arange(len(table)) % _streams(*hashed[:, :SAMPLE]))
     times = _times(table, schema, groups, counts is not None, joined and counts is None)
     clock, marked = times if counts is None else counts, bool(schema.owners) or counts is not None
     rows = np.argsort(groups, kind="stable")

@@ -214,7 +214,7 @@ def _find_header(
         for separator in columns.separator or [mark for mark in SEPARATORS if mark in line] or ","
     ]
     scores = _scores([cells for _, _, cells in splits], columns, expected)
-    if not any(scores):
+    if not (any(scores) or (splits and columns.skip_rows is not None)):
         advice = f"{option('Columns.sep')} for a separator other than a comma, semicolon or tab"
         raise LogError(f"{_no_header(path, columns, expected)}, and {advice}")
     return splits[scores.index(max(scores))]

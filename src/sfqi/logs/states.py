@@ -1,7 +1,7 @@
 """The states that a model is asked about: a table of them, or one at a time."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,8 @@ class States:
 def read_states(states: Any, columns: Columns, terms: Terms) -> Iterator[States]:
     """Each table of `states`. It must have all that the policy uses."""
     encoder = terms.encoder
+    if not encoder.inputs:  # no name tells the header from a title
+        columns = replace(columns, skip_rows=columns.skip_rows or 0)
     for table in read_tables(states, columns, ("task", *encoder.inputs), terms.tasks):
         flags = {action: table.allows(name) for action, name in mask_columns(table).items()}
         terms.check_columns(table, is_log=False)

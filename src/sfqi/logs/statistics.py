@@ -111,7 +111,13 @@ def separates(values: np.ndarray, actions: np.ndarray, is_category: bool) -> str
         return None
     for code in np.argsort(-np.bincount(codes), kind="stable")[:3]:
         own = actions[codes == code]
-        if FEW <= len(own) == sizes[own[0]] and (own == own[0]).all():
+        action = np.bincount(own).argmax()
+        slips = len(own) + sizes[action] - 2 * (own == action).sum()
+        # An amount that is 0 without the treatment may have a few slips.
+        if (
+            len(own) >= FEW
+            and slips <= (codes.max() > 2) * min(len(own), len(codes) - len(own)) / 100
+        ):
             return "value"
     if len(pd.unique(codes * len(sizes) + actions)) > codes.max() + 1:
         return None

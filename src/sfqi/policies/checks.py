@@ -11,15 +11,15 @@ import numpy as np
 import pandas as pd
 
 from sfqi.features.basis import Basis, Rbf, extent, moments
+from sfqi.features.outliers import without_wild_values
 from sfqi.logs.columns import Columns
 from sfqi.logs.encoding import TableEncoder
-from sfqi.logs.errors import AmbiguityError, LogError, counted, listing, option, quoted
+from sfqi.logs.errors import FEWEST_ROWS, AmbiguityError, LogError, counted, listing, option, quoted
 from sfqi.logs.labels import spelling
 from sfqi.logs.log import Log, read_logs
 from sfqi.logs.roles import role_table
-from sfqi.nonlinear.points import are_ordered
+from sfqi.policies.data import FEWEST_AMOUNTS
 
-FEW_ROWS = 5
 WIDE_SCALES = 30
 WIDER_THAN_BUMPS = 3
 
@@ -57,6 +57,7 @@ def check(
             raise
         log = read_logs(logs, columns, discount=0)
         log.notes.append(f"each row is read as one decision, as with {option('discount', 0)}")
+    log = without_wild_values(log)
     found = [*log_problems(log), *scale_problems(log, Basis.learn(log, basis, standardize))]
     return Check(log.counts(), log.features, found, log.encoder)
 
@@ -83,13 +84,13 @@ def action_problems(log: Log) -> Iterator[str]:
         actions, tasks = _actions_and_tasks(never)
         fate = (
             "only the default fit can choose it"
-            if are_ordered(log.amounts)
+            if log.amounts is not None and len(log.actions) >= FEWEST_AMOUNTS
             else "will never be chosen"
         )
         yield f"{actions} was never logged in {tasks}, and {fate} there"
-    if (few := (counts > 0) & (counts < FEW_ROWS)).any(axis=None):
+    if (few := (counts > 0) & (counts < FEWEST_ROWS)).any(axis=None):
         actions, tasks = _actions_and_tasks(few)
-        yield f"{actions} has under {FEW_ROWS} rows in {tasks}"
+        yield f"{actions} has under {FEWEST_ROWS} rows in {tasks}"
     forbidden, stuck = 0, 0
     for task, logged in zip(log.transitions, counts.to_numpy() > 0, strict=True):
         if task.allowed is not None:

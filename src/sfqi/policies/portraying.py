@@ -228,7 +228,7 @@ def _in_blocks(counts: Array, axes: list[Scale]) -> Array:
         blocks, totals = up // side * MOST_CODES + across // side, np.zeros_like(counts)
         blocks = np.unique(blocks, return_inverse=True)[1]
         np.add.at(totals, blocks, counts)
-        if _suppressed(totals).sum() >= 0.7 * counts.sum():
+        if _suppressed(totals).sum() >= 0.5 * counts.sum():
             break
     return _suppressed(totals)[blocks]
 
