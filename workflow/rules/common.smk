@@ -26,7 +26,7 @@ from sfqi.replication import catalogue, plan, runner
 # `snakemake --report` with no settings shows the last run that was made in this folder.
 LAST_RUN = Path("results", "last_config.json")
 REPORTING = any(word.partition("=")[0] == "--report" for word in sys.argv)
-if REPORTING and config == {"scale": "paper"} and LAST_RUN.exists():
+if REPORTING and LAST_RUN.exists() and not any(w.startswith(("--config", "-C")) for w in sys.argv):
     config.update(json.loads(LAST_RUN.read_text("utf-8")))
 
 try:

@@ -112,7 +112,7 @@ class Compare(Iteration):
 
 
 def published(setup: Compare, study: Study) -> list[dict[Any, Any]]:
-    """The overlay's rows that match the study in every setting but `x`."""
+    """The overlay's rows that match the study's settings, within its range of `x`."""
     if not setup.overlay:
         return []
     is_ours = setup.overlay in ("fig_6_1", "fig_6_4")
@@ -128,8 +128,11 @@ def published(setup: Compare, study: Study) -> list[dict[Any, Any]]:
     fixed = defaults(locate(study.domain)[0]) | dict(study.settings)
     wanted = {name: [value] for name, value in fixed.items()} | dict(study.axes)
     shared = [name for name in wanted if name in table]
-    for name in (name for name in shared if name != setup.x):
-        if not (rows := table[name].isin(wanted[name])).any():
+    for name in shared:
+        rows = table[name].isin(wanted[name])
+        if name == setup.x and table[name].dtype.kind in "if":
+            rows = table[name].between(min(wanted[name]), max(wanted[name]))
+        if not rows.any():
             has = ", ".join(map(str, sorted(set(table[name]))))
             raise ValueError(f"overlay: {setup.overlay} has {name} {has}, not {wanted[name][0]}")
         table = table[rows]

@@ -58,6 +58,11 @@ def draw(
         look = looks[str(method)] = looks[str(method)] | dict(styles.get(str(method), {}))
         if noted := "; ".join(notes.dropna().unique()):
             look["label"] += f" ({style.plain(noted)})"
+    varied = [name for name in panels if table[name].nunique(dropna=False) > 1]
+    if fixed := [
+        _title(name, table[name].iloc[0], labels) for name in panels if name not in varied
+    ]:
+        figure.supxlabel("With " + ", ".join(fixed), fontsize="small")
     places = _places(all_axes[0], table[x])
     for axes, (values, points) in zip(all_axes, groups, strict=False):
         point = dict(zip(panels, values, strict=True))
@@ -68,7 +73,7 @@ def draw(
                 _published(axes, line, x, places, looks[method]["color"])
         if ylabel.startswith("Relative regret"):
             style.random_policy(axes)
-        axes.set_title(", ".join(_title(name, value, labels) for name, value in point.items()))
+        axes.set_title("\n".join(_title(name, point[name], labels) for name in varied))
     for axes in all_axes[len(groups) :]:
         axes.set_visible(False)
     for axes in all_axes[len(groups) - columns : len(groups)]:

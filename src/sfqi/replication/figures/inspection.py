@@ -141,7 +141,7 @@ def _weights(axes: Axes, q: LinearQ) -> None:
 
 def _course(axes: Axes, fit: Any) -> None:
     changes = np.maximum(fit.result.changes, 1e-12)
-    axes.semilogy(np.arange(len(changes)) + 1, changes, color=style.GREY)
+    axes.semilogy(np.arange(len(changes)) + 1, changes, ".-", color=style.GREY)
     axes.set(title="Iterations", xlabel="Iteration")
     axes.set_ylabel("Largest change of a target", color=style.GREY)
     axes.locator_params(axis="x", integer=True)
