@@ -185,3 +185,9 @@ def test_an_end_flag_on_a_row_of_the_final_state(walks, content):
     with pytest.raises(sfqi.LogError, match="'aus' seems to mark ends"):
         read_logs(steps.rename(columns={"terminal": "aus"}))
     assert content(read_logs(steps)) == content(read_logs(frame))
+
+
+def test_shuffled_rows_may_leave_all_but_terminal_rewards_blank(walks):
+    frame = walks(ends=falls).drop(columns=["episode", "step"]).sample(frac=1, random_state=0)
+    [task] = read_logs(frame.assign(reward=frame.reward.where(frame.terminal))).transitions
+    assert task.rewards.tolist() == (frame.reward * frame.terminal).tolist()

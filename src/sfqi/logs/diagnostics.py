@@ -8,8 +8,9 @@ import pandas as pd
 
 from sfqi.logs import statistics
 from sfqi.logs.columns import folded, words
-from sfqi.logs.episodes import LAST_ROWS, Episodes, end_readings, jumps
+from sfqi.logs.episodes import LAST_ROWS, Episodes, end_readings
 from sfqi.logs.errors import LogError, Readings, listing, quoted
+from sfqi.logs.resets import jumps
 from sfqi.logs.schema import CLOCK, ENOUGH_ROWS, FEATURES, MANY_VALUES, Schema, refined
 from sfqi.logs.statistics import FEW, UNLIKELY, alike, centred, is_associated, score, terms
 from sfqi.logs.table import Table
