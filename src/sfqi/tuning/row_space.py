@@ -20,6 +20,7 @@ from sfqi.rl.linear_q import LinearQ
 
 # Above this condition number of XXᵀ, the basis would lose digits that a certificate needs.
 WORST_CONDITION = 1e6
+ROWS_AT_ONCE = 200
 
 
 class RowSpaceFQI:
@@ -28,7 +29,12 @@ class RowSpaceFQI:
 
         self.root, self.originals = root, [task.features for task in batch.tasks]
         self.cuts = np.cumsum([len(task) for task in batch.tasks])[:-1]
-        products = np.vstack([task.next_features for task in batch.tasks]) @ rows.T
+        # A few tasks at a time, since fresh memory for all their rows costs as much as the product.
+        following = [task.next_features for task in batch.tasks]
+        step = -(-len(following) * ROWS_AT_ONCE // len(rows))
+        products = np.vstack(
+            [np.vstack(following[t : t + step]) @ rows.T for t in range(0, len(following), step)]
+        )
         ahead = solve_triangular(root, products.T, lower=True, check_finite=False).T
         parts = zip(batch.tasks, np.split(root, self.cuts), np.split(ahead, self.cuts), strict=True)
         tasks = [replace(task, features=now, next_features=then) for task, now, then in parts]

@@ -37,9 +37,9 @@ def fastest_solver(design: Design, penalty: Penalty, shared_mean: float | None) 
     # Numba is slow to import, so only the solvers that need it do.
     mix = _mix_by_feature(penalty)
     if not shared_mean and (mix == 1 or (mix is not None and design.n_tasks == 1)):
-        from sfqi.regression.solvers.lasso import LassoSolver
+        from sfqi.regression.solvers.lasso import lasso_solver
 
-        return LassoSolver(design)
+        return lasso_solver(design)
     is_plain = mix == 0 and not shared_mean
     if is_plain or (mix is not None and mix < 1 and max(design.lengths) <= MOST_NEWTON_ROWS):
         from sfqi.regression.solvers.group.solver import GroupSolver

@@ -121,9 +121,9 @@ class CompiledTraceIterations:
         work = np.zeros((2, len(self.basis), _padded(max(self.shape))))
         spaces = state, self.basis, work, np.zeros((3, *self.basis.shape))
         problem = np.asarray(self.rows), self.offsets, targets, self.squares + mu / size
-        steps = relax_trace(*problem, *spaces, size, RELAXATION, goal, count)
-        state = np.ascontiguousarray(state[:, :, :n_features])
-        return Burst(state[:1], Iterate(state[1], [state[3]], state[2:3]), steps)
+        steps, unrest = relax_trace(*problem, *spaces, size, RELAXATION, goal, count)
+        state = state[:, :, :n_features]
+        return Burst(state[:1], Iterate(state[1], state[3], state[2:3], unrest=unrest), steps)
 
 
 def _padded(count: int) -> int:

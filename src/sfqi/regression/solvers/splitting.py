@@ -68,7 +68,7 @@ class SplittingSolver:
             smooth, pulls = np.zeros(self.shape[1:]), np.zeros(self.shape)
             pulls[0] = other.size * shares
             smooth[:, new], pulls[..., new] = other.last.smooth[:, old], other.last.pulls[..., old]
-            self.last, self.last_penalty = Iterate(smooth, [0 * smooth], pulls), 0.0
+            self.last, self.last_penalty = Iterate(smooth, 0 * smooth, pulls), 0.0
             self.size, self.gap_per_unrest = other.size, other.gap_per_unrest
             self.has_stalled = other.has_stalled
 

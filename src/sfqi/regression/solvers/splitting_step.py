@@ -4,7 +4,7 @@ Each norm has its own copy z_k of the weights. An iteration takes the loss's pro
 then each norm's prox u_k at 2x − z_k. Adding a multiple of u_k − x to z_k converges.
 """
 
-from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,16 +13,18 @@ from sfqi.regression.penalties.base import Terms
 from sfqi.regression.solvers.loss_prox import LossProx
 
 
+@dataclass
 class Iterate:
-    """`smooth` is x, `shrunk` is u_1, `pulls` holds each x − z_k and `moves` each u_k − x."""
+    """`smooth` is x, `shrunk` is u_1, `pulls` holds each x − z_k and `moves` each u_k − x.
 
-    def __init__(self, smooth: Array, shrunk: Sequence[Array], pulls: Array) -> None:
-        self.smooth, self.shrunk, self.pulls = smooth, shrunk[0], pulls
-        self.moves = np.empty((len(shrunk), *smooth.shape), smooth.dtype)
-        for index, point in enumerate(shrunk):
-            np.subtract(point, smooth, out=self.moves[index])
-        # The gap is about proportional to this.
-        self.unrest = length(self.moves) / (length(smooth) or 1)
+    `unrest` is ‖u − x‖ / ‖x‖, to which the gap is about proportional.
+    """
+
+    smooth: Array
+    shrunk: Array
+    pulls: Array
+    moves: Array = field(default_factory=lambda: np.zeros(0))
+    unrest: float = np.inf
 
 
 def splitting_step(
@@ -34,7 +36,10 @@ def splitting_step(
     smooth = centre + move
     pulls = move[None] if len(copies) == 1 else smooth - copies
     shrunk = [norm.prox(smooth + pulls[k], share * size) for k, (share, norm) in enumerate(terms)]
-    return Iterate(smooth, shrunk, pulls)
+    moves = np.empty_like(pulls)
+    for point, out in zip(shrunk, moves, strict=True):
+        np.subtract(point, smooth, out=out)
+    return Iterate(smooth, shrunk[0], pulls, moves, length(moves) / (length(smooth) or 1))
 
 
 def length(array: Array) -> float:

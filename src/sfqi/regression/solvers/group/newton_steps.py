@@ -28,7 +28,8 @@ def newton_steps(
     if len(weights) > 1 or mix or mean_scale:
         settings = float(tol), limit, rescale, spaces_for(rows, variables)
         return solve_variational(rows, problem, variables, last, *settings)
-    point, residual = np.pad(weights[0], (0, rows.shape[1] - weights.size)), np.empty(len(rows))
+    point, residual = np.zeros(rows.shape[1]), np.empty(len(rows))
+    point[: weights.size] = weights
     _, objective, _, largest, steps = solve_lasso(
         rows, targets, mu, point, empty_set(len(rows)), float(tol), limit, residual
     )

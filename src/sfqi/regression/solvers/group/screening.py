@@ -89,4 +89,4 @@ class Screen:
         """Each feature's largest column norm over the tasks."""
         if self.sketch:
             return self.sketch.reach
-        return np.sqrt(self.design.squared_norms.max(axis=0))
+        return np.sqrt(np.max([block.squared_norms for block in self.design.blocks], axis=0))

@@ -24,7 +24,7 @@ from sfqi.regression.solvers.kernels.simd import (
 )
 
 # The bound loosens with the root of the rows, and a pass over few features is cheap anyway.
-MOST_ROWS, FEWEST_FEATURES = 64, 500
+MOST_ROWS, FEWEST_FEATURES = 200, 500
 # Single precision holds the squares of norms in this range. Underflow loses less than its start.
 SMALLEST, LARGEST = 1e-15, 1e15
 AHEAD = 256  # numbers

@@ -61,8 +61,9 @@ class GroupSolver:
         # Growing copies the working set, so it waits until half of the spare places are taken.
         size = len(self.working_set.features)
         size = size if size >= active + spare // 2 else active + spare
+        most = 2 if self.longest > SHORT_TASK else 2.5
         is_cheap = self.whole or (not design.is_dense and design.affords_grams)
-        return design.n_features if is_cheap or 2.5 * size >= design.n_features else size
+        return design.n_features if is_cheap or most * size >= design.n_features else size
 
     def _refill(self) -> None:
         working_set, design, size = self.working_set, self.design, self._wanted_size()
@@ -107,7 +108,7 @@ class GroupSolver:
                 iterations += not steps
             # A set with room for every violator is likely the last, so precision saves a scan.
             if rough and missing and self.screen.count_above(lam / 2) > len(working_set.features):
-                rough = ROUGHNESS * min(rough, certificate.gap)
+                rough = min(ROUGHNESS * min(certificate.gap, 1) ** 2, 0.8 * rough)
             else:
                 rough = 0.0
             refilled = missing

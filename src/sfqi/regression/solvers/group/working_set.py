@@ -60,18 +60,19 @@ class WorkingSet:
             self.weights[:, features], self.variables[:, features] = old
             self.features = self._stale = np.arange(size)
             return
-        # Whatever the numbers, even NaN, the active features must be kept.
-        ranks, is_waiting = np.fmin(priorities, 1e308), np.zeros(len(priorities), bool)
-        ranks[features[self.sizes > 0]] = np.inf
-        wanted = ranks.argpartition(-size)[-size:]
+        # The bits of positive numbers have their order, and let the active ones rank above any NaN.
+        ranks, is_waiting = np.abs(priorities).view(np.int64), np.zeros(len(priorities), bool)
+        ranks[features[self.sizes > 0]] = 2**63 - 1
+        wanted = _highest(ranks, size)
         is_waiting[wanted] = True
         places = np.concatenate(
             [(~is_waiting[features]).nonzero()[0], np.arange(len(features), size)]
         )
         is_waiting[features] = False
-        self.features, self.weights, self.variables = (
-            _widen(part, size) for part in (features, self.weights, self.variables)
-        )
+        if size > len(features):
+            self.features, self.weights, self.variables = (
+                _widen(part, size) for part in (features, self.weights, self.variables)
+            )
         self.features[places] = np.sort(wanted[is_waiting[wanted]])
         self._stale = np.union1d(self._stale, places) if len(self._stale) else places
 
@@ -101,3 +102,12 @@ def _widen(values: Array, size: int) -> Array:
     wider = np.zeros((*values.shape[:-1], size), values.dtype)
     wider[..., : values.shape[-1]] = values
     return wider
+
+
+def _highest(values: Array, count: int) -> Array:
+    """Their indices. A value that `count` groups' peaks reach rules out nearly all the others."""
+    n_groups = min(4 * count, len(values))
+    peaks = values[: len(values) // n_groups * n_groups].reshape(-1, n_groups).max(axis=0)
+    peaks.partition(-count)
+    shortlist = (values >= peaks[-count]).nonzero()[0]
+    return shortlist[values[shortlist].argpartition(-count)[-count:]]

@@ -21,30 +21,34 @@ DEPENDENT = 1e-9
 
 @routine
 def choose(point: Array, scores: Array, least: float, room: int) -> Array:
-    """The variables that are not zero, and at most about `room` of the highest above `least`."""
-    waiting, n_waiting, low, high = np.empty(len(point)), 0, least, least
+    """The variables that are not zero, and at most about `room` whose |score| is above `least`."""
+    # The loops store every candidate and count only some, as branches would be mispredicted.
+    chosen, waiting, count = np.empty(len(point), np.int64), np.empty(len(point)), 0
     for j in range(len(point)):
-        if scores[j] > least and point[j] == 0:
-            waiting[n_waiting], high = scores[j], max(high, scores[j])
-            n_waiting += 1
-    threshold = low
+        chosen[np.uint64(count)] = j
+        count += (abs(scores[j]) > least) | (point[j] != 0)
+    for k in range(count):
+        j = np.uint64(chosen[k])
+        waiting[k] = abs(scores[j]) * (point[j] == 0)
+    low, high, threshold = least, small_matrices.largest(waiting[:count]), least
     for attempt in range(30):
-        count = 0
-        for k in range(n_waiting):
-            count += waiting[k] > threshold
-        if count > room:
+        above = 0
+        for k in range(count):
+            above += waiting[k] > threshold
+        if above > room:
             low = threshold
-        elif attempt == 0 or 4 * count >= 3 * room:
+        elif attempt == 0 or 4 * above >= 3 * room:
             break
         else:
             high = threshold
         threshold = (low + high) / 2 if attempt < 29 else low
-    chosen, count, taken = np.empty(len(point), np.int64), 0, 0
-    for j in range(len(point)):
-        if point[j] != 0 or (scores[j] > threshold and (taken < room or scores[j] > high)):
-            chosen[count], taken = j, taken + (point[j] == 0)
-            count += 1
-    return chosen[:count]
+    size = 0
+    for k in range(count):
+        # Of many that tie, only some are taken.
+        is_taken = (waiting[k] > threshold) & ((room > 0) | (waiting[k] > high))
+        chosen[np.uint64(size)], room = chosen[k], room - is_taken
+        size += is_taken | (point[np.uint64(chosen[k])] != 0)
+    return chosen[:size]
 
 
 @routine
@@ -87,12 +91,15 @@ def minimise(hessian: Array, pull: Array, point: Array, n_positive: int, slack: 
                         length, leaving = -values[k] / step[k], k
                 gained += length * left * small_matrices.dot(step, slopes, ZERO, size)
                 small_matrices.add(values, length, step, ZERO, size)
-                if leaving >= 0:
-                    values[leaving], signs[leaving], left = 0.0, 0.0, left * (1 - length)
-                    small_matrices.pin(factor, reciprocals, size, leaving)
-                    j = free[leaving]
-                    small_matrices.add(pull, point[j], hessian[j], ZERO, count)
-                    point[j] = 0.0
+                left *= 1 - length
+                for k in range(size - 1 if leaving >= 0 else -1, -1, -1):
+                    if k == leaving or (values[k] == 0 and step[k] * signs[k] < 0):
+                        j, values[k], signs[k] = free[k], 0.0, 0.0
+                        small_matrices.pin(factor, reciprocals, size, k)
+                        small_matrices.add(
+                            pull, point[j], hessian[j], ZERO, count * (point[j] != 0)
+                        )
+                        point[j] = 0.0
             for k in range(size):
                 if signs[k] != 0:
                     j, value = free[k], max(values[k] * signs[k], 0.0) * signs[k]

@@ -27,11 +27,15 @@ def _renewed(matrix: Array, features: Array, old: Array, old_gram: Array) -> Las
         places[k] = place if place < len(old) and old[place] == features[k] else -1
         if places[k] < 0:
             new[n_new], n_new = k, n_new + 1
+    is_all_new = n_new == size
+    newcomers = columns if is_all_new else small_matrices.gather(columns, new[:n_new], nowhere)
+    products = small_matrices.product(newcomers, columns, is_all_new)
+    if is_all_new:
+        return features, columns, products
     gram = small_matrices.zeros(size, columns.shape[1])
     for k in range(size):
         for j in range(size if places[k] >= 0 else 0):
             gram[k, j] = old_gram[np.uint64(places[k]), np.uint64(max(places[j], 0))]
-    products = small_matrices.product(small_matrices.gather(columns, new[:n_new], nowhere), columns)
     for k in range(size):
         for i in range(n_new):
             gram[k, np.uint64(new[i])] = products[i, k]
@@ -94,11 +98,9 @@ def solve_lasso(
         if gap <= tol * value or step >= limit or stalls > 3:
             return renewed, mu * value, mu * (value - gap), mu * largest, step
         n_active = 0
-        for j in range(len(scores)):
-            scores[j] = abs(scores[j])
         for k in range(size):
             n_active += point[k] != 0
-        room, is_current = max(FEWEST_NEWCOMERS, n_active), False
+        room, is_current = max(FEWEST_NEWCOMERS, n_active, len(targets) // 12), False
 
 
 def empty_set(n_rows: int) -> LassoSet:

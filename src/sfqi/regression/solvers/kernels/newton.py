@@ -18,7 +18,7 @@ from sfqi.regression.arrays import Array
 from sfqi.regression.solvers.kernels import small_matrices
 from sfqi.regression.solvers.kernels.active_set import choose, minimise
 from sfqi.regression.solvers.kernels.compiling import ZERO, kernel, routine
-from sfqi.regression.solvers.kernels.simd import WIDTH, load, padded, repeat, store, total
+from sfqi.regression.solvers.kernels.simd import WIDTH, load, padded, repeat, store
 from sfqi.regression.solvers.kernels.zero_margin import ZERO_MARGIN
 
 # Each task's Cholesky factor is followed by the spare rows that `small_matrices.factorise` needs.
@@ -26,40 +26,13 @@ SPARE = 3
 # A step is solved until what is left to gain is this share of what it has gained.
 SLACK = 1e-3
 SWEEP_SLACK = 1e-4
-# How many variables may enter in one step: a number, or a share of the active ones.
-FEWEST_NEWCOMERS, GROWTH = 25, 0.33
+FEWEST_NEWCOMERS = 25
 # Forming and factoring the Hessian costs about one sweep without it for every so many variables.
 VARIABLES_PER_SWEEP, FEWEST_SWEEPS = 8, 12
 # The offsets of the tasks' rows, y, μ, α, and 1/ρ or zero.
 Problem = tuple[Array, Array, float, float, float]
 # Each K_t's Cholesky factor, the reciprocals of its diagonal, θ, and the chosen features' weights.
 State = tuple[Array, Array, Array, Array]
-
-
-@routine
-def _fill_kernel(rows: Array, eta: Array, size: int, mu: float, matrix: Array) -> None:
-    """The upper triangle of X diag(η) Xᵀ + μI, two rows and four columns at a time."""
-    last = len(rows) - 1
-    for i in range(0, len(rows), 2):
-        below = min(i + 1, last)
-        for k in range(i, len(rows), 4):
-            k1, k2, k3 = min(k + 1, last), min(k + 2, last), min(k + 3, last)
-            a = b = c = d = e = f = g = h = repeat(0.0)
-            for j in range(0, size, WIDTH):
-                upper, lower = (
-                    load(eta, j) * load(rows, (i, j)),
-                    load(eta, j) * load(rows, (below, j)),
-                )
-                p, q = load(rows, (k, j)), load(rows, (k1, j))
-                r, s = load(rows, (k2, j)), load(rows, (k3, j))
-                a, b, c, d = a + upper * p, b + upper * q, c + upper * r, d + upper * s
-                e, f, g, h = e + lower * p, f + lower * q, g + lower * r, h + lower * s
-            matrix[i, k], matrix[i, k1] = total(a), total(b)
-            matrix[i, k2], matrix[i, k3] = total(c), total(d)
-            matrix[below, k], matrix[below, k1] = total(e), total(f)
-            matrix[below, k2], matrix[below, k3] = total(g), total(h)
-    for i in range(len(rows)):
-        matrix[i, i] += mu
 
 
 @routine
@@ -94,7 +67,7 @@ def _evaluate(columns: Array, point: Array, n_groups: int, problem: Problem, sta
             for k in range(n_groups if mix else 0):
                 kept[k] = spreads[k] * (abs(slopes[k]) > mix)
                 shifts[k] = -kept[k] * (mix if slopes[k] > 0 else -mix)
-            _fill_kernel(rows, kept, n_groups, mu, factor)
+            small_matrices.fill_kernel(rows, kept, n_groups, mu, factor)
             for i in range(padded(size)):
                 vector[i] = y[i] if i < size else 0.0
             for i in range(size if mix or mean_scale else 0):
@@ -232,7 +205,7 @@ def _newton_step(
         for k in range(n_groups):
             pull[k] = 1 + 2 * slopes[k] ** 2 * (slopes[k] - 1) if attempt < 2 else slopes[k] ** 2
         if attempt:
-            hessian = hessian if len(hessian) else small_matrices.gram_of(root, count)
+            hessian = hessian if len(hessian) else small_matrices.product(root, root, attempt > 0)
             minimise(hessian, pull, goal, n_groups, SLACK)
         elif not _sweep_without_hessian(root, pull, goal, n_groups, space):
             continue
@@ -301,11 +274,7 @@ def solve_variational(
         longest = max(longest, offsets[task + 1] - offsets[task])
     factors = small_matrices.zeros(n_rows + SPARE * n_tasks + 1, padded(longest))
     reciprocals, dual, slopes = np.empty(n_rows), np.empty(n_rows), np.empty((n_tasks, width))
-    point, scores, urgency = (
-        np.zeros(n_parts * width),
-        np.empty(n_parts * width),
-        np.zeros(n_parts * width),
-    )
+    point, scores = np.zeros(n_parts * width), np.empty(n_parts * width)
     for i in range(n_rows):
         dual[i] = targets[i] / mu
     # At and above λ_max the answer must be exactly zero.
@@ -317,7 +286,7 @@ def solve_variational(
         dual[i] = last[i] / mu
     step, stalls, room, value = ZERO - 1, 0, ZERO, np.inf
     while True:
-        chosen = choose(point, urgency, 1.0, room)
+        chosen = choose(point, scores, 1.0 if room else np.inf, room)
         count, n_groups = len(chosen), ZERO
         features, start, trial = np.empty(count, np.int64), np.empty(count), np.empty(count)
         for k in range(count):
@@ -373,9 +342,9 @@ def solve_variational(
         gap = (1 - scale) ** 2 * squares + penalty - scale * alignment
         if gap <= tol * (squares + penalty) or step >= limit or stalls > 3:
             break
-        for j in range(len(scores)):
-            urgency[j] = abs(scores[j])
-        room = min(max(FEWEST_NEWCOMERS, int(GROWTH * n_active)), max(8, n_rows // 2))
+        # Many variables can enter at once while they are far fewer than the rows.
+        room = max(FEWEST_NEWCOMERS, n_active // 3, min(n_active, n_rows // 2 - n_active))
+        room = min(room, max(8, n_rows // 2))
     # μθ equals the residual, and as a dual point suffers less from rounding when λ is small.
     deviations, variables, objective = np.zeros((n_tasks, size)), np.zeros(warm.shape), mu * penalty
     for k in range(count):

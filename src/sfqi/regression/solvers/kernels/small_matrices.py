@@ -7,7 +7,7 @@ its part above the diagonal, and the reciprocals of its diagonal.
 import numpy as np
 
 from sfqi.regression.arrays import Array
-from sfqi.regression.solvers.kernels.compiling import ZERO, routine
+from sfqi.regression.solvers.kernels.compiling import routine
 from sfqi.regression.solvers.kernels.simd import WIDTH, after, load, padded, repeat, store, total
 
 # A Gram matrix is summed over this many rows at a time, so that they stay in the cache.
@@ -63,29 +63,44 @@ def add_products(
 
 
 @routine
-def product(left: Array, right: Array) -> Array:
-    """LᵀR."""
+def product(left: Array, right: Array, is_gram: bool) -> Array:
+    """LᵀR. If the two are the same, half is computed, and the diagonal can be divided by."""
     out = zeros(left.shape[1], right.shape[1])
     for first in range(0, len(left), ROWS_AT_ONCE):
         rows = left[first : first + ROWS_AT_ONCE]
         for i in range(0, len(out), 4):
-            add_products(out, 1.0, rows, right[first:], i, ZERO, right.shape[1])
+            add_products(out, 1.0, rows, right[first:], i, i * is_gram, right.shape[1])
+    for i in range(len(out) * is_gram):
+        for j in range(i):
+            out[i, j] = out[j, i]
+        out[i, i] += TINY
     return out
 
 
 @routine
-def gram_of(matrix: Array, size: int) -> Array:
-    """MᵀM, with a diagonal that can be divided by."""
-    gram = zeros(matrix.shape[1], matrix.shape[1])
-    for first in range(0, len(matrix), ROWS_AT_ONCE):
-        rows = matrix[first : first + ROWS_AT_ONCE]
-        for i in range(0, size, 4):
-            add_products(gram, 1.0, rows, rows, i, i, size)
-    for i in range(size):
-        for j in range(i):
-            gram[i, j] = gram[j, i]
-        gram[i, i] += TINY
-    return gram
+def fill_kernel(rows: Array, eta: Array, size: int, mu: float, matrix: Array) -> None:
+    """The upper triangle of X diag(η) Xᵀ + μI, two rows and four columns at a time."""
+    last = len(rows) - 1
+    for i in range(0, len(rows), 2):
+        below = min(i + 1, last)
+        for k in range(i, len(rows), 4):
+            k1, k2, k3 = min(k + 1, last), min(k + 2, last), min(k + 3, last)
+            a = b = c = d = e = f = g = h = repeat(0.0)
+            for j in range(0, size, WIDTH):
+                upper, lower = (
+                    load(eta, j) * load(rows, (i, j)),
+                    load(eta, j) * load(rows, (below, j)),
+                )
+                p, q = load(rows, (k, j)), load(rows, (k1, j))
+                r, s = load(rows, (k2, j)), load(rows, (k3, j))
+                a, b, c, d = a + upper * p, b + upper * q, c + upper * r, d + upper * s
+                e, f, g, h = e + lower * p, f + lower * q, g + lower * r, h + lower * s
+            matrix[i, k], matrix[i, k1] = total(a), total(b)
+            matrix[i, k2], matrix[i, k3] = total(c), total(d)
+            matrix[below, k], matrix[below, k1] = total(e), total(f)
+            matrix[below, k2], matrix[below, k3] = total(g), total(h)
+    for i in range(len(rows)):
+        matrix[i, i] += mu
 
 
 @routine

@@ -10,17 +10,26 @@ import numpy as np
 from sfqi.regression.arrays import Array
 from sfqi.regression.solvers.kernels.compiling import ZERO, kernel, routine
 from sfqi.regression.solvers.kernels.simd import SINGLE_WIDTH, WIDTH, load, repeat, store, total
-from sfqi.regression.solvers.kernels.small_matrices import add, dot
+from sfqi.regression.solvers.kernels.small_matrices import add, dot, fill_kernel
 
 
 @routine
 def _multiply(left: Array, right: Array, out: Array) -> None:
-    for i in range(len(out)):
+    """Four rows at a time, of which the last may be repeats."""
+    last = len(out) - 1
+    for i in range(0, len(out), 4):
+        i1, i2, i3 = min(i + 1, last), min(i + 2, last), min(i + 3, last)
         for j in range(0, right.shape[1], WIDTH):
-            sums = repeat(0.0)
+            a = b = c = d = repeat(0.0)
             for k in range(len(right)):
-                sums += repeat(left[i, k]) * load(right, (k, j))
-            store(out, (i, j), sums)
+                lanes = load(right, (k, j))
+                a, b = a + repeat(left[i, k]) * lanes, b + repeat(left[np.uint64(i1), k]) * lanes
+                c += repeat(left[np.uint64(i2), k]) * lanes
+                d += repeat(left[np.uint64(i3), k]) * lanes
+            store(out, (i3, j), d)
+            store(out, (i2, j), c)
+            store(out, (i1, j), b)
+            store(out, (i, j), a)
 
 
 @routine
@@ -64,8 +73,11 @@ def follow_eigenvectors(gram: Array, basis: Array, shift: float) -> Array:
             for i in range(len(basis)):
                 add(image[i], -shift, source[i], ZERO, width)
         for i in range(len(basis)):
-            for k in range(2 * i):  # Gram–Schmidt, twice
-                add(basis[i], -dot(basis[i], basis[k % i], ZERO, width), basis[k % i], ZERO, width)
+            for _ in range(2):  # Gram–Schmidt, twice
+                for k in range(i):
+                    fourths[k] = dot(basis[i], basis[k], ZERO, width)
+                for k in range(i):
+                    add(basis[i], -fourths[k], basis[k], ZERO, width)
             scale = 1 / np.sqrt(dot(basis[i], basis[i], ZERO, width))
             for j in range(width):
                 basis[i, j] *= scale
@@ -106,12 +118,13 @@ def move_in_singles(
 
 
 @routine
-def _shrink(point: Array, basis: Array, small: Array, out: Array) -> None:
+def _shrink(point: Array, ones: Array, basis: Array, small: Array, out: Array) -> None:
     """Take 1 off the singular values. The rows of `basis` times PPᵀ have the lengths σ²."""
     side, gram, turned, fourths = len(basis), small[0], small[1], small[2, 0]
+    fill_kernel(point, ones, len(ones), 0.0, gram)
     for i in range(side):
-        for k in range(i + 1):
-            gram[i, k] = gram[k, i] = dot(point[i], point[k], ZERO, point.shape[1])
+        for k in range(i):
+            gram[i, k] = gram[k, i]
     _multiply(basis, gram, turned)
     _sweep(turned, basis, fourths)
     for k in range(side):
@@ -136,8 +149,8 @@ def relax_trace(
     relaxation: float,
     goal: float,
     steps: int,
-) -> int:
-    """Iterate `steps` times, or until ‖u − x‖ / ‖x‖ is `goal`. Returns the count.
+) -> tuple[int, float]:
+    """Iterate `steps` times, or until ‖u − x‖ / ‖x‖ is `goal`. Returns the count and that ratio.
 
     `state` stacks z, x, x − z and u, each T × d and padded. `work` holds two such matrices,
     transposed if d < T, and then `basis` has d rows and not T. `small` holds three like `basis`.
@@ -145,7 +158,7 @@ def relax_trace(
     copies, smooth, pulls, point, shrunk = state[0], state[1], state[2], work[0], work[1]
     n_tasks, width, side = len(copies), copies.shape[1], len(basis)
     is_transposed = side < n_tasks
-    step, unrest = 0, np.inf
+    step, unrest, ones = 0, np.inf, np.ones(point.shape[1])
     while step < steps and unrest > goal:
         step += 1
         for t in range(n_tasks):
@@ -158,11 +171,11 @@ def relax_trace(
                 smooth[t, j] = copies[t, j] + pulls[t, j]
             if is_transposed:
                 for j in range(side):
-                    point[j, t] = (smooth[t, j] + pulls[t, j]) / size
+                    point[j, t] = (smooth[t, j] + pulls[t, j]) * (1 / size)
             else:
                 for j in range(width):
-                    point[t, j] = (smooth[t, j] + pulls[t, j]) / size
-        _shrink(point, basis, small, shrunk)
+                    point[t, j] = (smooth[t, j] + pulls[t, j]) * (1 / size)
+        _shrink(point, ones, basis, small, shrunk)
         moved, length = 0.0, 1e-300
         for t in range(n_tasks):
             for j in range(side if is_transposed else width):
@@ -171,4 +184,4 @@ def relax_trace(
                 copies[t, j] += relaxation * move if step > 1 else move
                 moved, length = moved + move * move, length + smooth[t, j] * smooth[t, j]
         unrest = np.sqrt(moved / length)
-    return step
+    return step, unrest
