@@ -87,9 +87,7 @@ def test_overlapping_groups(shape):
 
 @pytest.mark.parametrize("option", ["plain", "all"])
 @pytest.mark.parametrize("penalty", ["lasso", "group", "sparse_group", "group_trace", "graph"])
-@pytest.mark.parametrize("steps", [150, 1], ids=["newton", "splitting after newton fails"])
-def test_working_sets(penalty, option, steps, monkeypatch):
-    monkeypatch.setattr("sfqi.regression.solvers.semismooth.MOST_STEPS", steps)
+def test_working_sets(penalty, option, monkeypatch):
     monkeypatch.setattr("sfqi.regression.solvers.choice.FEW_FEATURES", 0)
     monkeypatch.setattr("sfqi.regression.solvers.selecting.FEWEST_NEWCOMERS", 2)
     groups = {} if penalty == "lasso" else {"groups": np.arange(24) // 3}

@@ -6,8 +6,6 @@ import numpy as np
 
 from sfqi.regression.arrays import Array, Matrix
 
-EVERY = slice(None)
-
 
 class DenseBlock:
     """`noise` is the rounding error that a projection has left in each column."""
@@ -27,9 +25,8 @@ class DenseBlock:
             return self.matrix[:, features]
         return self.matrix.take(features, axis=1)
 
-    def gram(self, features: Array | slice = EVERY, out: Array | None = None) -> Array:
-        columns = self.columns(features)
-        return np.matmul(columns.T, columns, out=out)
+    def gram(self) -> Array:
+        return self.matrix.T @ self.matrix
 
     def kernel(self) -> Array:
         return self.matrix @ self.matrix.T
@@ -64,12 +61,11 @@ class SparseBlock:
     def columns(self, features: Array | slice) -> Array:
         return self.matrix[:, features].toarray() - self.basis @ self.loadings[:, features]
 
-    def gram(self, features: Array | slice = EVERY, out: Array | None = None) -> Array:
-        columns, loadings = self.matrix[:, features], self.loadings[:, features]
-        gram = (columns.T @ columns).toarray() - loadings.T @ loadings
+    def gram(self) -> Array:
+        gram = (self.transposed @ self.matrix).toarray() - self.loadings.T @ self.loadings
         # Rounding must not give a vanished column a curvature of either sign.
-        alive = self.squared_norms[features] > 0
-        return np.multiply(gram, np.outer(alive, alive), out=out)
+        alive = self.squared_norms > 0
+        return gram * np.outer(alive, alive)
 
     def kernel(self) -> Array:
         kernel = (self.matrix @ self.transposed).toarray()

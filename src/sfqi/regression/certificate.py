@@ -43,13 +43,7 @@ def dual_value(squared_norm: float, alignment: float, dual_norm: float, lam: flo
 
 def certify(loss: Loss, penalty: Penalty, lam: float, weights: Array) -> Certificate:
     """Certify weights (T × d) by their own residual."""
-    return certify_fit(*loss.evaluate(weights), penalty, lam, weights)
-
-
-def certify_fit(
-    value: float, correlations: Array, penalty: Penalty, lam: float, weights: Array
-) -> Certificate:
-    """As `certify`, given ‖r‖² and Xᵀr."""
+    value, correlations = loss.evaluate(weights)
     alignment = value + float(np.vdot(correlations, weights))
     dual = dual_value(value, alignment, penalty.dual_norm(correlations), lam)
     return Certificate(value + lam * penalty.value(weights), dual)

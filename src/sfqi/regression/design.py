@@ -11,7 +11,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from sfqi.regression.arrays import Array
-from sfqi.regression.blocks import EVERY, Block, DenseBlock
+from sfqi.regression.blocks import Block, DenseBlock
 
 # Gram matrices of this many numbers in all (64 MB) are kept even for a sparse design.
 SMALL_GRAMS = 8_000_000
@@ -53,21 +53,16 @@ class Design:
         return size <= SMALL_GRAMS and self.n_features < 3 * max(self.lengths)
 
     @cached_property
-    def grams(self) -> Array | None:
-        """X_tᵀX_t for every task, if the design affords them."""
-        if not self.affords_grams:
-            return None
+    def all_grams(self) -> Array:
+        """X_tᵀX_t for every task."""
         grams = np.empty((self.n_tasks, self.n_features, self.n_features))
         for gram, block in zip(grams, self.blocks, strict=True):
-            block.gram(EVERY, gram)
+            gram[:] = block.gram()
         return grams
 
     @cached_property
-    def squared_norms(self) -> Array:
-        """Every column's, T × d."""
-        if self.grams is not None:
-            return self.grams.diagonal(axis1=1, axis2=2).copy()
-        return np.array([block.squared_norms for block in self.blocks])
+    def grams(self) -> Array | None:
+        return self.all_grams if self.affords_grams else None
 
 
 class PaddedDesign(Design):
@@ -116,9 +111,9 @@ class Loss:
     def evaluate(self, weights: Array) -> tuple[float, Array]:
         """‖r‖² and Xᵀr, for r = y − Xw."""
         if (grams := self.design.grams) is None:
-            return self.from_residual(weights)
+            return self._from_residual(weights)
         correlations = self.correlations - (grams @ weights[:, :, None])[:, :, 0]
-        return self.evaluate_given(weights, correlations, self.design.squared_norms)
+        return self.evaluate_given(weights, correlations, grams.diagonal(axis1=1, axis2=2))
 
     def evaluate_given(
         self, weights: Array, correlations: Array, squared_norms: Array
@@ -128,8 +123,8 @@ class Loss:
         # The subtraction loses digits when the fit is nearly exact or large weights cancel.
         if value > 1e-4 * (self.at_zero + np.vdot(weights**2, squared_norms)):
             return float(value), correlations
-        return self.from_residual(weights)
+        return self._from_residual(weights)
 
-    def from_residual(self, weights: Array) -> tuple[float, Array]:
+    def _from_residual(self, weights: Array) -> tuple[float, Array]:
         residual = self.targets - self.design.times(weights)
         return float(residual @ residual), self.design.correlate(residual)

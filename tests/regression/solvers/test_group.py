@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import sfqi
+from sfqi.regression.solvers import row_space
 from sfqi.regression.solvers.group import block_descent, sketch, working_set
 
 
@@ -145,3 +146,52 @@ def test_every_scale_is_solved_or_refused(x_size, y_size, penalty):
     else:
         expected = sfqi.solve(designs, targets, penalty, 2).objective
         assert sfqi.solve(*scaled).objective / y_size**2 == pytest.approx(expected, rel=2e-6)
+
+
+@pytest.mark.parametrize("correlation", [0, 0.999])
+def test_hundreds_of_active_features_are_solved_with_and_without_the_hessian(correlation):
+    rng = np.random.default_rng(0)
+    draws = rng.normal(size=(30, 20, 500))
+    designs = list(draws * (1 - correlation) ** 0.5 + draws[..., :1] * correlation**0.5)
+    targets = list(rng.normal(size=(30, 20)))
+    lam = 1e-3 * sfqi.lambda_max(designs, targets, "group")
+    solution = sfqi.solve(designs, targets, "group", lam, tol=1e-8)
+    assert len(solution.support) > 100 and solution.iterations < 60
+    assert independent_gap(designs, targets, solution.weights, lam) < 1e-6
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"penalty": "sparse_group", "mix": 0.95},
+        {"penalty": "group", "shared_mean": 1.5},
+        {"penalty": "sparse_group", "shared_mean": 0.7},
+    ],
+)
+def test_newtons_method_agrees_with_splitting_on_sparse_groups_and_means(options, monkeypatch):
+    designs, first, second = wide_problem()
+    regression = sfqi.prepare(designs, **options)
+    solutions = [regression.solve(y, lam, tol=1e-9) for y, lam in ((first, 9), (second, 4))]
+    monkeypatch.setattr("sfqi.regression.solvers.choice.MOST_NEWTON_ROWS", 0)
+    expected = sfqi.solve(designs, second, lam=4, tol=1e-7, **options)
+    assert solutions[1].objective == pytest.approx(expected.objective, rel=2e-7)
+    assert solutions[1].objective * (1 - solutions[1].gap) <= expected.objective
+
+
+def test_a_very_wide_lasso_is_screened_to_the_same_answer(monkeypatch):
+    designs, targets, _ = wide_problem()
+    expected = sfqi.solve(designs, targets, "lasso", 2).weights
+    monkeypatch.setattr("sfqi.regression.solvers.lasso.MOST_SCANNED", 0)
+    np.testing.assert_allclose(
+        sfqi.solve(designs, targets, "lasso", 2).weights, expected, atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("scale", [1, 1e8], ids=["cholesky", "qr"])
+def test_the_span_of_the_rows_loses_no_direction(scale):
+    designs, *_ = wide_problem()
+    rows = np.vstack(designs + designs[:1]) * np.where(np.arange(3000) == 0, scale, 1)
+    coordinates, mixing, basis = row_space._orthonormalise(rows.copy())
+    basis = mixing @ basis
+    np.testing.assert_allclose(basis @ basis.T, np.eye(len(basis)), atol=1e-10)
+    np.testing.assert_allclose(coordinates @ basis, rows, atol=1e-6)

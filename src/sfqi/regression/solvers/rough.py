@@ -1,7 +1,5 @@
 """Rough iterations of the splitting: cheaper than exact ones, and with no promise to converge."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from sfqi.regression.arrays import Array
@@ -20,15 +18,10 @@ SINGLE_ROUNDING = 2e-6
 SHORT_SIDE = 32
 # Eigenvectors that are followed beyond those above the threshold.
 SPARE_VECTORS = 8
-
-
-@dataclass(frozen=True)
-class Burst:
-    """Where some iterations ended: the next z, and the last iterate."""
-
-    copies: Array
-    iterate: Iterate
-    iterations: int
+# The rotated targets, μ and τμ.
+Problem = tuple[Array, float, float]
+# Where some iterations ended: the next z, the last iterate, and how many they were.
+Burst = tuple[Array, Iterate, int]
 
 
 class TrackingTrace(Penalty):
@@ -74,16 +67,8 @@ class RoughIterations:
         # They have stalled if a burst leaves more than this share of u − x.
         self.stalling = 0.9 if self.are_far_cheaper else 0.5
 
-    def run(
-        self,
-        targets: Array,
-        mu: float,
-        size: float,
-        copies: Array,
-        goal: float,
-        count: int,
-        unrest: float,
-    ) -> Burst:
+    def run(self, problem: Problem, copies: Array, goal: float, count: int, unrest: float) -> Burst:
+        targets, mu, size = problem
         is_coarse = unrest > SINGLE_ROUNDING and self.loss_prox.suits_singles(size, mu)
         copies, iterations = copies.astype(np.float32 if is_coarse else float), 0
         while True:
@@ -91,7 +76,7 @@ class RoughIterations:
             copies += RELAXATION * iterate.moves if iterations else iterate.moves
             iterations += 1
             if iterations == count or iterate.unrest <= max(goal, is_coarse * SINGLE_ROUNDING):
-                return Burst(copies, iterate, iterations)
+                return copies, iterate, iterations
 
 
 class CompiledTraceIterations:
@@ -103,27 +88,18 @@ class CompiledTraceIterations:
         self.rows = padded_rows(design, float)
         self.basis = np.eye(min(self.shape), _padded(min(self.shape)))
 
-    def run(
-        self,
-        targets: Array,
-        mu: float,
-        size: float,
-        copies: Array,
-        goal: float,
-        count: int,
-        _: float,
-    ) -> Burst:
+    def run(self, problem: Problem, copies: Array, goal: float, count: int, _: float) -> Burst:
         from sfqi.regression.solvers.kernels.trace_splitting import relax_trace
 
-        n_tasks, n_features = self.shape
+        (targets, mu, size), (n_tasks, n_features) = problem, self.shape
         state, self.basis = np.zeros((4, n_tasks, self.rows.shape[1])), self.basis.copy()
         state[0, :, :n_features] = copies
         work = np.zeros((2, len(self.basis), _padded(max(self.shape))))
         spaces = state, self.basis, work, np.zeros((3, *self.basis.shape))
-        problem = np.asarray(self.rows), self.offsets, targets, self.squares + mu / size
-        steps, unrest = relax_trace(*problem, *spaces, size, RELAXATION, goal, count)
+        loss = np.asarray(self.rows), self.offsets, targets, self.squares + mu / size
+        steps, unrest = relax_trace(loss, spaces, size, RELAXATION, goal, count)
         state = state[:, :, :n_features]
-        return Burst(state[:1], Iterate(state[1], state[3], state[2:3], unrest=unrest), steps)
+        return state[:1], Iterate(state[1], state[3], state[2:3], unrest=unrest), steps
 
 
 def _padded(count: int) -> int:

@@ -8,11 +8,7 @@ import numpy as np
 from sfqi.regression.arrays import Array
 from sfqi.regression.certificate import Certificate, Fit, Stopping, dual_value
 from sfqi.regression.design import Design, Loss, design_of
-from sfqi.regression.penalties import Lasso, Penalty
 from sfqi.regression.penalties.base import Terms, feature_norms, with_mean
-from sfqi.regression.penalties.block_norm import BlockNorm
-from sfqi.regression.penalties.group import FeatureNorm
-from sfqi.regression.solvers.semismooth import SemismoothSolver
 from sfqi.regression.solvers.splitting import MAX_ITERATIONS, SplittingSolver
 
 # Features whose pull is this share of the threshold are taken in before they are needed.
@@ -20,8 +16,6 @@ NEAR = 0.8
 FEWEST_NEWCOMERS = 80
 # While features are missing, a solve on the set only cuts the gap to this share.
 ROUGHNESS = 0.1
-# A Newton step factors a matrix of this side.
-MOST_NEWTON_ROWS = 500
 
 
 class SelectingSolver:
@@ -37,9 +31,8 @@ class SelectingSolver:
 
     def reset(self) -> None:
         self.features = np.zeros(0, dtype=np.intp)
-        self.solver: SplittingSolver | SemismoothSolver | None = None
+        self.solver: SplittingSolver | None = None
         self.is_changing = True  # whether the last solve needed new features
-        self.suits_newton = len(self.terms) == 1 and self.design.n_rows <= MOST_NEWTON_ROWS
 
     def solve(self, loss: Loss, lam: float, stopping: Stopping) -> Fit:
         limit, threshold = stopping.max_iterations or MAX_ITERATIONS, self.share * lam / 2
@@ -55,13 +48,10 @@ class SelectingSolver:
             fit = self.solver.solve(Loss(self.subdesign, loss.targets), lam, on_set)
             iterations += fit.iterations
             certificate, correlations, is_short = self._certify(loss, lam, fit)
-            has_failed = isinstance(self.solver, SemismoothSolver) and fit.certificate.gap > tol
-            is_best = not (is_short or has_failed) and tol == stopping.tol
+            is_best = not is_short and tol == stopping.tol
             if stopping.reached(certificate) or iterations >= limit or is_best:
                 break
-            if has_failed:
-                self.solver, self.suits_newton = None, False
-            if is_short or has_failed:
+            if is_short:
                 self.is_changing = True
                 # Dropping features more than once a solve could go round in circles.
                 kept = self.features[fit.support] if may_drop else self.features
@@ -87,18 +77,13 @@ class SelectingSolver:
     def _certify(self, loss: Loss, lam: float, fit: Fit) -> tuple[Certificate, Array, bool]:
         """The certificate on all features, their correlations, and whether the set lacks one."""
         assert self.solver is not None
-        if isinstance(self.solver, SemismoothSolver):
-            residual, pull, inside = self.solver.dual, 0.0, None
-        else:
-            proof = self.solver.proof
-            residual = loss.targets - self.subdesign.times(proof.weights)
-            pull, inside = proof.dual_norm, proof.borne_by_first
+        proof = self.solver.proof
+        residual = loss.targets - self.subdesign.times(proof.weights)
         correlations = self._lift(self.design.correlate(residual))
         # Outside the set, the first norm bears the whole of each correlation.
         borne = correlations.copy()
-        if inside is not None:
-            borne[:, self.features] = inside
-        pull = max(pull, self.norm.dual_norm(borne) / self.share)
+        borne[:, self.features] = proof.borne_by_first
+        pull = max(proof.dual_norm, self.norm.dual_norm(borne) / self.share)
         beyond = np.delete(self.norm.prox(borne, self.share * lam / 2), self.features, axis=1)
         dual = dual_value(residual.dot(residual), residual.dot(loss.targets), pull, lam)
         return Certificate(fit.certificate.primal, dual), correlations, bool(beyond.any())
@@ -115,22 +100,9 @@ class SelectingSolver:
         origins = self.origins[features]
         self.subdesign = design_of([block.select(origins) for block in self.design.blocks])
         terms = [(share, norm.restricted(features)) for share, norm in self.terms]
-        _, old, new = np.intersect1d(self.features, features, return_indices=True)
-        solver: SplittingSolver | SemismoothSolver
-        if self.suits_newton and (blocks := _as_blocks(terms[0], len(features))):
-            solver = SemismoothSolver(self.subdesign, blocks, self.shared_mean)
-            if isinstance(self.solver, SemismoothSolver):
-                solver.resume(self.solver, old, new)
-        else:
-            solver = SplittingSolver(self.subdesign, terms, self.shared_mean)
-            if isinstance(self.solver, SplittingSolver):
-                shares = (correlations - beyond)[:, features] * self.share / threshold
-                solver.resume(self.solver, old, new, shares)
+        solver = SplittingSolver(self.subdesign, terms, self.shared_mean)
+        if self.solver:
+            _, old, new = np.intersect1d(self.features, features, return_indices=True)
+            shares = (correlations - beyond)[:, features] * self.share / threshold
+            solver.resume(self.solver, old, new, shares)
         self.features, self.solver = features, solver
-
-
-def _as_blocks(term: tuple[float, Penalty], n_features: int) -> BlockNorm | None:
-    share, norm = term
-    if type(norm) in (FeatureNorm, Lasso):
-        norm = BlockNorm.of_features(n_features, mix=float(type(norm) is Lasso))
-    return norm if share == 1 and isinstance(norm, BlockNorm) else None

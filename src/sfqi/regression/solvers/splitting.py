@@ -142,10 +142,10 @@ class SplittingSolver:
         last, unrest = None, np.inf
         while self.iteration < end - 1 and unrest > goal:
             count = min(BURST if self.iteration else FIRST_BURST, end - 1 - self.iteration)
-            burst = self.rough.run(targets, lam / 2, self.size, copies, goal, count, unrest)
-            before, last, copies = last, burst.iterate, burst.copies
-            has_stalled = burst.iterations == BURST and last.unrest > self.rough.stalling * unrest
-            self.iteration, unrest = self.iteration + burst.iterations, last.unrest
+            before, problem = last, (targets, lam / 2, self.size)
+            copies, last, steps = self.rough.run(problem, copies, goal, count, unrest)
+            has_stalled = steps == BURST and last.unrest > self.rough.stalling * unrest
+            self.iteration, unrest = self.iteration + steps, last.unrest
             if unrest > goal and (ratio := self._retuning(before, last)) != 1:
                 copies, unrest = self._retune(last, ratio), np.inf
                 last.pulls = ratio * last.pulls

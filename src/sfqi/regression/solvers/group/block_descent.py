@@ -1,7 +1,5 @@
 """Group Lasso by exact block descent on Gram matrices, with Anderson acceleration."""
 
-from functools import cached_property
-
 import numpy as np
 
 from sfqi.regression.arrays import Array
@@ -10,7 +8,7 @@ from sfqi.regression.design import Design
 from sfqi.regression.solvers.group.newton_steps import polish
 from sfqi.regression.solvers.kernels.compiling import kernel
 from sfqi.regression.solvers.kernels.simd import padded
-from sfqi.regression.solvers.kernels.sweep import pack, sweep, unpack
+from sfqi.regression.solvers.kernels.sweep import pack, sweep
 from sfqi.regression.solvers.kernels.zero_margin import ZERO_MARGIN
 
 SWEEPS_PER_EXTRAPOLATION = 5
@@ -46,10 +44,6 @@ class BlockDescent:
     def __init__(self, design: Design) -> None:
         self.design, grams = design, (block.gram() for block in design.blocks)
         self.packed, self.diagonal = pack(grams, design.n_tasks, design.n_features)
-
-    @cached_property
-    def grams(self) -> Array:
-        return unpack(self.packed, self.diagonal)
 
     @property
     def weights(self) -> Array:
@@ -97,7 +91,9 @@ class BlockDescent:
         self.solved = [*self.solved[-1:], (aligned, self.state)]
         if certificate.gap <= tol or sweeps == limit:
             return sweeps
-        weights, steps = polish(self.grams, aligned, self.weights, lam, tol, limit - sweeps)
+        weights, steps = polish(
+            self.design.all_grams, aligned, self.weights, lam, tol, limit - sweeps
+        )
         self.move_to(weights)
         return sweeps + steps
 

@@ -5,7 +5,7 @@ import numpy as np
 from sfqi.regression.arrays import Array
 from sfqi.regression.penalties.base import feature_norms
 from sfqi.regression.solvers.kernels.lasso import empty_set, solve_lasso
-from sfqi.regression.solvers.kernels.newton import Problem, solve_variational, spaces_for
+from sfqi.regression.solvers.kernels.newton import Problem, Start, solve_variational, spaces_for
 from sfqi.regression.solvers.kernels.simd import padded
 
 # Up to this many rows a task, they beat block descent whatever the number of features.
@@ -14,24 +14,16 @@ MAX_ITERATIONS = 5000
 
 
 def newton_steps(
-    rows: Array,
-    problem: Problem,
-    weights: Array,
-    variables: Array,
-    last: Array,
-    tol: float,
-    limit: int,
-    rescale: bool = True,
+    rows: Array, problem: Problem, weights: Array, start: Start, tol: float, limit: int
 ) -> tuple[Array, Array, float, Array, float, int]:
     """As `solve_variational`, by the faster method if it is a Lasso of one task."""
     _, targets, mu, mix, mean_scale = problem
     if len(weights) > 1 or mix or mean_scale:
-        settings = float(tol), limit, rescale, spaces_for(rows, variables)
-        return solve_variational(rows, problem, variables, last, *settings)
+        return solve_variational(rows, problem, start, tol, limit, spaces_for(rows, start[0]))
     point, residual = np.zeros(rows.shape[1]), np.empty(len(rows))
     point[: weights.size] = weights
     _, objective, _, largest, steps = solve_lasso(
-        rows, targets, mu, point, empty_set(len(rows)), float(tol), limit, residual
+        rows, targets, mu, point, empty_set(len(rows)), tol, limit, residual
     )
     weights = point[None, : weights.size]
     return weights, np.abs(weights), objective, residual, largest, steps
@@ -61,7 +53,7 @@ def polish(
             gram[np.diag_indices_from(gram)] += gram.diagonal() == 0
             rows[first : first + size, :size] = root = cholesky(gram)
             targets[first : first + size] = solve_triangular(root, vector, trans="T")
-        warm = weights.take(chosen, axis=1), eta[None, chosen], targets
+        warm = weights.take(chosen, axis=1), (eta[None, chosen], targets, True)
         weights[:, chosen], (eta[chosen],), *_, taken = newton_steps(
             rows, (offsets, targets, lam / 2, 0.0, 0.0), *warm, tol, limit - steps
         )

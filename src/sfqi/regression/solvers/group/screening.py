@@ -88,5 +88,5 @@ class Screen:
     def _reach(self) -> Array:
         """Each feature's largest column norm over the tasks."""
         if self.sketch:
-            return self.sketch.reach
+            return self.sketch.reach.astype(float)
         return np.sqrt(np.max([block.squared_norms for block in self.design.blocks], axis=0))

@@ -91,17 +91,6 @@ def _bound(packed: Array, offsets: Array, residual: Array, error: Array) -> Arra
     return bounds
 
 
-@kernel
-def _margins(squares: Array, n_features: int, n_tasks: int) -> tuple[Array, Array]:
-    store(squares, n_features - SINGLE_WIDTH, load(squares, len(squares) - SINGLE_WIDTH))
-    rounding = 2.0**-22 * (MOST_ROWS + n_tasks)
-    reach, error = np.empty(n_features), np.empty(n_features, np.float32)
-    for j in range(n_features):
-        reach[j] = np.sqrt(squares[j]) * (1 + rounding) + SMALLEST
-        error[j] = reach[j] * (2.0**-7 + 2 * rounding) + SMALLEST
-    return reach, error
-
-
 class Sketch:
     """`reach` bounds each feature's largest column norm over the tasks.
 
@@ -117,7 +106,10 @@ class Sketch:
         for matrix in matrices:
             self.squares.append(_copy(matrix, self.packed, first_pair, reach))
             first_pair += (len(matrix) + 1) // 2
-        self.reach, self.error = _margins(reach, n_features, len(matrices))
+        reach[n_features - SINGLE_WIDTH : n_features] = reach[-SINGLE_WIDTH:]
+        rounding = 2.0**-22 * (MOST_ROWS + len(matrices))
+        self.reach = np.sqrt(reach[:n_features]) * (1 + rounding) + SMALLEST
+        self.error = self.reach * (2.0**-7 + 2 * rounding) + SMALLEST
 
     def bound(self, offsets: Array, residual: Array) -> Array:
         """An upper bound on every feature's score."""

@@ -130,17 +130,11 @@ class GroupSolver:
     def _newton(self, loss: Loss, lam: float, tol: float, limit: int, rescale: bool) -> OnSet:
         working_set = self.working_set
         problem = self.design.offsets, loss.targets, lam / 2, self.mix, self.mean_scale
-        warm = working_set.weights, working_set.variables, self.dual
-        working_set.weights, working_set.variables, objective, self.dual, inside, steps = (
-            newton_steps(working_set.columns(), problem, *warm, tol, limit, rescale)
-        )
-        return (
-            steps,
-            objective,
-            float(self.dual.dot(self.dual)),
-            float(self.dual.dot(loss.targets)),
-            inside,
-        )
+        warm = working_set.weights, (working_set.variables, self.dual, rescale)
+        columns = working_set.columns()
+        *found, objective, dual, inside, steps = newton_steps(columns, problem, *warm, tol, limit)
+        (working_set.weights, working_set.variables), self.dual = found, dual
+        return steps, objective, float(dual.dot(dual)), float(dual.dot(loss.targets)), inside
 
     def _descend(self, loss: Loss, lam: float, tol: float, limit: int) -> OnSet:
         working_set, descent = self.working_set, self.descent

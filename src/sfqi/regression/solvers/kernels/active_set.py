@@ -28,8 +28,7 @@ def choose(point: Array, scores: Array, least: float, room: int) -> Array:
         chosen[np.uint64(count)] = j
         count += (abs(scores[j]) > least) | (point[j] != 0)
     for k in range(count):
-        j = np.uint64(chosen[k])
-        waiting[k] = abs(scores[j]) * (point[j] == 0)
+        waiting[k] = abs(scores[np.uint64(chosen[k])]) * (point[np.uint64(chosen[k])] == 0)
     low, high, threshold = least, small_matrices.largest(waiting[:count]), least
     for attempt in range(30):
         above = 0

@@ -15,7 +15,7 @@ The kernels are written as loops because array expressions take several times lo
 import numpy as np
 
 from sfqi.regression.arrays import Array
-from sfqi.regression.solvers.kernels import small_matrices
+from sfqi.regression.solvers.kernels import small_matrices as small
 from sfqi.regression.solvers.kernels.active_set import choose, minimise
 from sfqi.regression.solvers.kernels.compiling import ZERO, kernel, routine
 from sfqi.regression.solvers.kernels.simd import WIDTH, load, padded, repeat, store
@@ -24,8 +24,8 @@ from sfqi.regression.solvers.kernels.zero_margin import ZERO_MARGIN
 # Each task's Cholesky factor is followed by the spare rows that `small_matrices.factorise` needs.
 SPARE = 3
 # A step is solved until what is left to gain is this share of what it has gained.
-SLACK = 1e-3
-SWEEP_SLACK = 1e-4
+SLACK, SWEEP_SLACK = 1e-2, 1e-4
+SWEEPS = 6
 FEWEST_NEWCOMERS = 25
 # Forming and factoring the Hessian costs about one sweep without it for every so many variables.
 VARIABLES_PER_SWEEP, FEWEST_SWEEPS = 8, 12
@@ -33,6 +33,8 @@ VARIABLES_PER_SWEEP, FEWEST_SWEEPS = 8, 12
 Problem = tuple[Array, Array, float, float, float]
 # Each K_t's Cholesky factor, the reciprocals of its diagonal, θ, and the chosen features' weights.
 State = tuple[Array, Array, Array, Array]
+# The variables (a row for η, and one for any z), μθ, and whether they were for other targets.
+Start = tuple[Array, Array, bool]
 
 
 @routine
@@ -48,7 +50,7 @@ def _evaluate(columns: Array, point: Array, n_groups: int, problem: Problem, sta
     """
     offsets, targets, mu, mix, mean_scale = problem
     factors, reciprocals, dual, weights = state
-    work, width = np.zeros((6, columns.shape[1])), columns.shape[1]
+    work, width = np.zeros((5, columns.shape[1])), columns.shape[1]
     spreads, kept, shifts, slopes, ahead = work[0], work[1], work[2], work[3], work[4]
     value, vector = 0.0, factors[-1]
     for k in range(len(point)):
@@ -62,28 +64,26 @@ def _evaluate(columns: Array, point: Array, n_groups: int, problem: Problem, sta
         rows, y, theta = columns[first : first + size], targets[first:], dual[first:]
         factor = factors[first + SPARE * task :]
         if mix:
-            small_matrices.correlate(rows, theta, slopes)
+            small.correlate(rows, theta, slopes)
         for _ in range(100):
             for k in range(n_groups if mix else 0):
                 kept[k] = spreads[k] * (abs(slopes[k]) > mix)
                 shifts[k] = -kept[k] * (mix if slopes[k] > 0 else -mix)
-            small_matrices.fill_kernel(rows, kept, n_groups, mu, factor)
+            small.fill_kernel(rows, kept, n_groups, mu, factor)
             for i in range(padded(size)):
                 vector[i] = y[i] if i < size else 0.0
             for i in range(size if mix or mean_scale else 0):
-                vector[i] -= small_matrices.dot(rows[i], shifts, ZERO, width)
-            small_matrices.factorise(factor, reciprocals[first:], size, mu)
-            small_matrices.solve(factor, reciprocals[first:], vector, size)
-            small_matrices.correlate(rows, vector, ahead)
+                vector[i] -= small.dot(rows[i], shifts, ZERO, width)
+            small.factorise(factor, reciprocals[first:], size, mu)
+            small.solve(factor, reciprocals[first:], vector, size)
+            small.correlate(rows, vector, ahead)
             changes = 0
             for k in range(n_groups if mix else 0):
-                is_same = (ahead[k] > mix) == (slopes[k] > mix) and (ahead[k] < -mix) == (
-                    slopes[k] < -mix
-                )
-                changes += spreads[k] > 0 and not is_same
+                old, new = _shrunk(slopes[k], mix), _shrunk(ahead[k], mix)
+                changes += spreads[k] > 0 and old * new <= 0 and old != new
             length = 1.0
             if changes:
-                # The derivative along the step is piecewise linear, so a few secants find its root.
+                # A line search: the derivative along the step is piecewise linear.
                 rise, bend = 0.0, 0.0
                 for i in range(size):
                     rise += (vector[i] - theta[i]) * (y[i] - mu * theta[i])
@@ -124,7 +124,7 @@ def _evaluate(columns: Array, point: Array, n_groups: int, problem: Problem, sta
 def _whiten(columns: Array, scales: Array, offsets: Array, state: State, space: Array) -> Array:
     """U_t⁻ᵀ X_t diag(scales_t) for every task, where K_t = U_tᵀU_t."""
     width = columns.shape[1]
-    out = small_matrices.aligned(space, len(columns) + SPARE, width)
+    out = small.aligned(space, len(columns) + SPARE, width)
     for task in range(len(offsets) - 1):
         first, size = offsets[task], offsets[task + 1] - offsets[task]
         factor, rows = state[0][first + SPARE * task :], out[first:]
@@ -133,7 +133,7 @@ def _whiten(columns: Array, scales: Array, offsets: Array, state: State, space: 
                 store(rows, (i, j), load(columns, (first + i, j)) * load(scales, (task, j)))
         for top in range(0, size, 4):
             if top:
-                small_matrices.add_products(rows, -1.0, factor[:top], rows, top, ZERO, width)
+                small.add_products(rows, -1.0, factor[:top], rows, top, ZERO, width)
             for i in range(top, min(top + 4, size)):
                 for j in range(0, width, WIDTH):
                     lanes = load(rows, (i, j))
@@ -144,11 +144,17 @@ def _whiten(columns: Array, scales: Array, offsets: Array, state: State, space: 
 
 
 @routine
+def _coordinate_step(value: float, pull: float, curvature: float, is_signed: bool) -> float:
+    up, down = (pull - 1) * (1 / curvature), (pull + 1) * (1 / curvature)
+    return up if value + up > 0 else down if is_signed and value + down < 0 else -value
+
+
+@routine
 def _sweep_without_hessian(
     root: Array, pull: Array, point: Array, n_groups: int, space: Array
 ) -> bool:
     """As `minimise` for H = RᵀR, by coordinate descent on R in single precision. It may fail."""
-    count, unit = len(point), 1 / max(small_matrices.largest(root[:WIDTH].reshape(-1)), 1e-150)
+    count, unit = len(point), 1 / max(small.largest(root[:WIDTH].reshape(-1)), 1e-150)
     columns = space.view(np.float32)[: count * len(root)].reshape(count, len(root))
     moved = np.zeros(len(root), np.float32)
     for top in range(0, len(root), 32):
@@ -157,15 +163,13 @@ def _sweep_without_hessian(
                 columns[k, np.uint64(i)] = unit * root[np.uint64(i), k]
     curvatures, gained = np.empty(count), 0.0
     for k in range(count):
-        curvatures[k] = _single_dot(columns[k], columns[k]) / unit**2 + small_matrices.TINY
+        curvatures[k] = _inner(columns[k], columns[k]) / unit**2 + small.TINY
     for _ in range(count // VARIABLES_PER_SWEEP):
         gain = 0.0
         for k in range(count):
             column = columns[k]
-            left = pull[k] - _single_dot(column, moved) / unit
-            up, down = (left - 1) / curvatures[k], (left + 1) / curvatures[k]
-            is_negative = k >= n_groups and point[k] + down < 0
-            change = up if point[k] + up > 0 else down if is_negative else -point[k]
+            left = pull[k] - _inner(column, moved) / unit
+            change = _coordinate_step(point[k], left, curvatures[k], k >= n_groups)
             if change != 0:
                 point[k], gain = point[k] + change, gain + curvatures[k] * change**2
                 scale = np.float32(change / unit)
@@ -178,8 +182,8 @@ def _sweep_without_hessian(
 
 
 @routine
-def _single_dot(left: Array, right: Array) -> float:
-    value = np.float32(0)
+def _inner(left: Array, right: Array) -> float:
+    value = left.dtype.type(0)
     for i in range(len(left)):
         value += left[i] * right[i]
     return float(value)
@@ -195,9 +199,8 @@ def _newton_step(
     """
     count, hessian = len(start), np.empty((0, 0))
     goal, pull, fall = np.empty(count), np.zeros(root.shape[1]), 0.0
-    for attempt in range(
-        0 if VARIABLES_PER_SWEEP * FEWEST_SWEEPS <= count <= len(root) // 2 else 1, 3
-    ):
+    may_sweep = VARIABLES_PER_SWEEP * FEWEST_SWEEPS <= count <= len(root) // 2
+    for attempt in range(0 if may_sweep else 1, 3):
         for k in range(count):
             goal[k], pull[k] = start[k], slopes[k]
         # Newton's step for 1/‖g‖ = 1 is exact for orthogonal features, where the step for
@@ -205,7 +208,13 @@ def _newton_step(
         for k in range(n_groups):
             pull[k] = 1 + 2 * slopes[k] ** 2 * (slopes[k] - 1) if attempt < 2 else slopes[k] ** 2
         if attempt:
-            hessian = hessian if len(hessian) else small_matrices.product(root, root, attempt > 0)
+            hessian = hessian if len(hessian) else small.product(root, root, attempt > 0)
+            # Coordinate descent finds most of the variables that enter or leave, and more cheaply.
+            for _ in range(SWEEPS):
+                for k in range(count):
+                    change = _coordinate_step(goal[k], pull[k], hessian[k, k], k >= n_groups)
+                    goal[k] += change
+                    small.add(pull, -change, hessian[k], ZERO, count * (change != 0))
             minimise(hessian, pull, goal, n_groups, SLACK)
         elif not _sweep_without_hessian(root, pull, goal, n_groups, space):
             continue
@@ -227,7 +236,7 @@ def _slopes(matrix: Array, dual: Array, problem: Problem, slopes: Array, scores:
         scores[j] = 0.0
     for task in range(len(slopes)):
         row, first = slopes[task], offsets[task]
-        small_matrices.correlate(matrix[first : offsets[task + 1]], dual[first:], row)
+        small.correlate(matrix[first : offsets[task + 1]], dual[first:], row)
         for j in range(len(scores) - width):
             scores[width + j] += mean_scale * row[j]
         for j in range(width if mix else 0):
@@ -236,8 +245,8 @@ def _slopes(matrix: Array, dual: Array, problem: Problem, slopes: Array, scores:
             scores[j] += row[j] ** 2
     for j in range(width):
         scores[j] = np.sqrt(scores[j])
-    of_groups = mix + (1 - mix) * small_matrices.largest(scores[:width])
-    return max(of_groups, small_matrices.largest(scores[width:]))
+    of_groups = mix + (1 - mix) * small.largest(scores[:width])
+    return max(of_groups, small.largest(scores[width:]))
 
 
 def spaces_for(matrix: Array, warm: Array) -> Array:
@@ -247,77 +256,59 @@ def spaces_for(matrix: Array, warm: Array) -> Array:
 
 @kernel
 def solve_variational(
-    matrix: Array,
-    problem: Problem,
-    warm: Array,
-    last: Array,
-    tol: float,
-    limit: int,
-    rescale: bool,
-    spaces: Array,
+    matrix: Array, problem: Problem, start: Start, tol: float, limit: int, spaces: Array
 ) -> tuple[Array, Array, float, Array, float, int]:
-    """Improve the variables from `warm`, and θ from `last` / μ, to a gap of `tol` or `limit` steps.
+    """Improve the variables to a relative gap of `tol`, or for `limit` steps.
 
-    `matrix` holds the tasks' padded rows one after another, and `warm` has a row for η and one for
-    any z. Returns the weights (T × d) without the mean, the variables, the objective, the dual
-    point μθ, a bound on its dual norm, and the number of steps. `rescale` is for a warm start that
-    was found for other targets. `spaces` is from `spaces_for`.
+    `matrix` holds the tasks' padded rows one after another, and `spaces` is from `spaces_for`.
+    Returns the weights (T × d) without the mean, the variables, the objective, the dual point μθ,
+    a bound on its dual norm, and the number of steps.
     """
-    offsets, targets, mu, mix, mean_scale = problem
-    n_tasks, (n_rows, width), (n_parts, size), longest = (
-        len(offsets) - 1,
-        matrix.shape,
-        warm.shape,
-        0,
-    )
+    (offsets, targets, mu, mix, mean_scale), (warm, last, rescale) = problem, start
+    (n_rows, width), (n_parts, size) = matrix.shape, warm.shape
+    n_tasks, longest = len(offsets) - 1, 0
     for task in range(n_tasks):
         longest = max(longest, offsets[task + 1] - offsets[task])
-    factors = small_matrices.zeros(n_rows + SPARE * n_tasks + 1, padded(longest))
+    factors = small.zeros(n_rows + SPARE * n_tasks + 1, padded(longest))
     reciprocals, dual, slopes = np.empty(n_rows), np.empty(n_rows), np.empty((n_tasks, width))
     point, scores = np.zeros(n_parts * width), np.empty(n_parts * width)
     for i in range(n_rows):
         dual[i] = targets[i] / mu
     # At and above λ_max the answer must be exactly zero.
     if _slopes(matrix, dual, problem, slopes, scores) > ZERO_MARGIN:
-        for part in range(n_parts):
-            for j in range(size):
-                point[part * width + j] = warm[part, j]
+        for part, j in np.ndindex(n_parts, size):
+            point[part * width + j] = warm[part, j]
     for i in range(n_rows):
         dual[i] = last[i] / mu
     step, stalls, room, value = ZERO - 1, 0, ZERO, np.inf
     while True:
         chosen = choose(point, scores, 1.0 if room else np.inf, room)
         count, n_groups = len(chosen), ZERO
-        features, start, trial = np.empty(count, np.int64), np.empty(count), np.empty(count)
+        features, old, trial = np.empty(count, np.int64), np.empty(count), np.empty(count)
         for k in range(count):
-            features[k], start[k] = chosen[k] - width * (chosen[k] >= width), point[chosen[k]]
+            features[k], old[k] = chosen[k] - width * (chosen[k] >= width), point[chosen[k]]
             n_groups += chosen[k] < width
-        columns = small_matrices.gather(matrix, features, spaces[0])
+        columns = small.gather(matrix, features, spaces[0])
         state = factors, reciprocals, dual, np.zeros((n_tasks, columns.shape[1]))
-        goal, fall, before = start, 0.0, value
+        goal, fall, before = old, 0.0, value
         if step >= 0:
             for k in range(count):
                 trial[k] = scores[chosen[k]]
                 for task in range(n_tasks):
                     # The Hessian's root is K⁻ᐟ² X times these scales.
-                    scale = (
-                        slopes[task, features[k]] / (1 - mix) if k < n_groups else mean_scale / 2
-                    )
-                    state[3][task, k] = np.sqrt(2.0) * scale
+                    slope = slopes[task, features[k]] / (1 - mix)
+                    state[3][task, k] = np.sqrt(2.0) * (slope if k < n_groups else mean_scale / 2)
             root = _whiten(columns, state[3], offsets, state, spaces[1])
-            goal, fall = _newton_step(root, start, trial, n_groups, spaces[2])
+            goal, fall = _newton_step(root, old, trial, n_groups, spaces[2])
         length = 1.0
         for _ in range(40):
             for k in range(count):
-                point[chosen[k]] = trial[k] = (1 - length) * start[k] + length * goal[k]
+                point[chosen[k]] = trial[k] = (1 - length) * old[k] + length * goal[k]
             value = _evaluate(columns, trial, n_groups, problem, state)
             if step < 0 and rescale and n_groups:
-                # One step of the thesis's alternation is cheap, and adapts a warm start's scale.
+                # One step of the thesis's alternation is cheap, and adapts a warm old's scale.
                 for k in range(n_groups):
-                    goal[k] = 0.0
-                    for task in range(n_tasks):
-                        goal[k] += ((1 - mix) * state[3][task, k]) ** 2
-                    goal[k] = np.sqrt(goal[k])
+                    goal[k] = (1 - mix) * np.sqrt(_inner(state[3][:, k], state[3][:, k]))
                 rescale = False
             # Close to the optimum the decrease drowns in rounding while the gap still falls.
             elif value <= before * (1 + 1e-12) - 1e-4 * length * fall:
@@ -329,9 +320,8 @@ def solve_variational(
         squares, penalty, alignment, n_active = 0.0, 0.0, 0.0, 0
         for i in range(n_rows):
             squares += mu * dual[i] ** 2
-        for task in range(n_tasks if mix else 0):
-            for k in range(n_groups):
-                penalty += 2 * mix * abs(weights[task, k])
+        for task, k in np.ndindex(n_tasks, n_groups if mix else 0):
+            penalty += 2 * mix * abs(weights[task, k])
         alignment = penalty
         for k in range(count):
             score = scores[chosen[k]]
@@ -356,8 +346,6 @@ def solve_variational(
                 weights[task, k] = trial[k] * mean_scale / 2
     for task in range(n_tasks):
         for i in range(offsets[task], offsets[task + 1]):
-            objective += (
-                targets[i] - small_matrices.dot(columns[i], weights[task], ZERO, count)
-            ) ** 2
+            objective += (targets[i] - small.dot(columns[i], weights[task], ZERO, count)) ** 2
             dual[i] *= mu
     return deviations, variables, objective, dual, largest * mu, step

@@ -38,20 +38,6 @@ def _pack_task(gram: Array, task: int, n_tasks: int, packed: Array) -> None:
         first += n_tasks * padded(j)
 
 
-@kernel
-def unpack(packed: Array, diagonal: Array) -> Array:
-    """The whole Gram matrices."""
-    n_tasks, count = diagonal.shape
-    grams, place = np.empty((n_tasks, count, count)), 0
-    for j in range(count):
-        for t in range(n_tasks):
-            grams[t, j, j] = diagonal[t, j]
-            for k in range(j):
-                grams[t, j, k] = grams[t, k, j] = packed[place + k]
-            place += padded(j)
-    return grams
-
-
 @routine
 def _block_norm(pull: Array, diagonal: Array, mu: float) -> float:
     """The root ν of ‖pull / (diagonal ν + μ)‖ = 1, or zero if there is none."""

@@ -137,14 +137,8 @@ def _shrink(point: Array, ones: Array, basis: Array, small: Array, out: Array) -
 
 @kernel
 def relax_trace(
-    rows: Array,
-    offsets: Array,
-    targets: Array,
-    diagonal: Array,
-    state: Array,
-    basis: Array,
-    work: Array,
-    small: Array,
+    loss: tuple[Array, Array, Array, Array],
+    spaces: tuple[Array, Array, Array, Array],
     size: float,
     relaxation: float,
     goal: float,
@@ -155,6 +149,7 @@ def relax_trace(
     `state` stacks z, x, x − z and u, each T × d and padded. `work` holds two such matrices,
     transposed if d < T, and then `basis` has d rows and not T. `small` holds three like `basis`.
     """
+    (rows, offsets, targets, diagonal), (state, basis, work, small) = loss, spaces
     copies, smooth, pulls, point, shrunk = state[0], state[1], state[2], work[0], work[1]
     n_tasks, width, side = len(copies), copies.shape[1], len(basis)
     is_transposed = side < n_tasks
