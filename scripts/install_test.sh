@@ -7,15 +7,16 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 export NUMBA_CACHE_DIR=$scratch/numba MINARI_DATASETS_PATH=$scratch/minari PYTHONPATH=
 
+# --exact removes whatever the last install needed and this one does not.
+uv venv --quiet --python 3.11 environment
 install() {
-    uv venv --quiet --clear --python 3.11 environment
-    uv pip install --quiet --python environment "$1"
+    uv pip install --quiet --python environment --exact --reinstall-package sfqi "$1"
     test ! -e environment/bin/snakemake
 }
 
 install "git+file://$project"
 environment/bin/python "$project/examples/greenhouses.py" demo
-environment/bin/sfqi fit demo/logs.csv --gamma 0.9 --lam 20 --out model.json
+environment/bin/sfqi fit demo/logs.csv --gamma 0.9 --method lasso --lam 5 --out model.json
 environment/bin/sfqi predict model.json demo/states.csv | grep -c ,
 environment/bin/sfqi report model.json --out report.html
 

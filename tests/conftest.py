@@ -1,6 +1,17 @@
-import numpy as np
-import pandas as pd
-import pytest
+import os
+
+# BLAS reads these as it loads. On problems this small its threads only fight the other workers.
+for library in ("OMP", "OPENBLAS", "MKL"):
+    os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+
+import numpy as np  # noqa: E402
+import pandas as pd  # noqa: E402
+import pytest  # noqa: E402
+
+
+def pytest_collection_modifyitems(items):
+    """The files that take longest go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in ("workflow", "docs"))
 
 
 @pytest.fixture

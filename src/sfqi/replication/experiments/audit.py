@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,6 @@ from sfqi.regression.penalties.relations import Relations
 from sfqi.regression.thesis.catalogue import SOLVERS
 from sfqi.replication.plan import Rule, Target, gather, tables
 from sfqi.replication.problems import PROBLEMS, Problem
-from sfqi.replication.reference import Reference
 from sfqi.replication.settings import (
     Config,
     Count,
@@ -26,6 +25,9 @@ from sfqi.replication.settings import (
     Several,
 )
 from sfqi.replication.solver_audit import audit_lam
+
+if TYPE_CHECKING:  # CVXPY is slow to import, and every start of the workflow imports this module.
+    from sfqi.replication.reference import Reference
 
 # On the relative objective error.
 FAST_TOLERANCE, THESIS_TOLERANCE = 1e-6, 1e-5
@@ -74,6 +76,8 @@ def audit(
     solve: Callable[..., sfqi.Solution] = sfqi.solve,
 ) -> list[dict[str, Any]]:
     """One row per problem, seed, λ (a share of λ_max), penalty, set of options and solver."""
+    from sfqi.replication.reference import Reference
+
     rows = []
     for name, seed in product(problems, seeds):
         designs, targets = problem = PROBLEMS[name](seed)
@@ -96,17 +100,14 @@ def audit(
                     # Learning them is not convex, but the fit under them is.
                     learned = Relations(solution.relations)
                     reference = Reference(designs, targets, learned, lam, **options)
-                reference = reference or _reference(problem, penalty, lam, **options)
+                if reference is None:
+                    rest = {key: value for key, value in options.items() if key != "groups"}
+                    grouped = as_penalty(penalty, groups=options.get("groups"))
+                    reference = Reference(*problem, grouped, lam, **rest)
                 case = {"problem": name, "seed": seed, "share": share, "penalty": penalty}
                 case |= {"options": variant, "solver": solver}
                 rows.append(case | judge(solution, reference, run.keywords["tol"]))
     return rows
-
-
-def _reference(
-    problem: Problem, name: str, lam: float, groups: Any = None, **rest: Any
-) -> Reference:
-    return Reference(*problem, as_penalty(name, groups=groups), lam, **rest)
 
 
 def solve_warm(
@@ -147,7 +148,7 @@ def formulations(problem: Problem, seed: int) -> Iterator[tuple[str, str, dict[s
             yield penalty, "groups", {"groups": blocks, "intercept": True}
 
 
-def judge(solution: sfqi.Solution, reference: Reference, tol: float) -> dict[str, Any]:
+def judge(solution: sfqi.Solution, reference: "Reference", tol: float) -> dict[str, Any]:
     """A solution passes if it is within `tol` of the optimum, and what it reports is true."""
     objective = reference.objective(solution.weights, solution.intercepts, solution.mean)
     error = reference.relative(objective - reference.optimum)

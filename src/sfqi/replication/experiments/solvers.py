@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice, product
 from math import log
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import pandas as pd
@@ -25,13 +25,15 @@ from sfqi.replication.claims.grids import (
 from sfqi.replication.claims.verdicts import Claim, Part, mean_test, worst_case_test
 from sfqi.replication.plan import Rule, tables
 from sfqi.replication.problems import Problem, chain_walk, gaussian
-from sfqi.replication.reference import Reference
 from sfqi.replication.settings import (
     Config,
     Count,
     Positive,
     Settings,
 )
+
+if TYPE_CHECKING:  # CVXPY is slow to import, and every start of the workflow imports this module.
+    from sfqi.replication.reference import Reference
 
 Rows = list[dict[str, Any]]
 FORMS: dict[str, tuple[type[FeatureMatrix], str]] = {
@@ -140,7 +142,7 @@ def optimality(seed: int) -> Iterator[tuple[str, float]]:
     problem = gaussian([15] * 4, 10, seed)
     for name, (_, penalty) in FORMS.items():
         lam = SHARE * sfqi.lambda_max(*problem, penalty)
-        reference = Reference(*problem, penalty, lam)
+        reference = _reference(problem, penalty, lam)
         yield f"optimum_{name}", final_error(SOLVERS["mtfl_gl"][penalty](*problem, lam), reference)
         yield f"mapping_{name}", mapped_error(problem, name, EPSILONS)
 
@@ -157,12 +159,18 @@ def mapped_error(problem: Problem, variant: str, epsilons: np.ndarray) -> float:
     """MTFL's error when (5.2.1) sets its λ from the optimum that it should then find."""
     form, penalty = FORMS[variant]
     lam = SHARE * sfqi.lambda_max(*problem, penalty)
-    reference = Reference(*problem, penalty, lam)
+    reference = _reference(problem, penalty, lam)
     own_lam = mapped(lam, form(reference.weights, 0).norm)
     return final_error(mtfl_squared(*problem, own_lam, form, epsilons), reference)
 
 
-def final_error(iterates: Iterator[np.ndarray], reference: Reference) -> float:
+def _reference(problem: Problem, penalty: str, lam: float) -> "Reference":
+    from sfqi.replication.reference import Reference
+
+    return Reference(*problem, penalty, lam)
+
+
+def final_error(iterates: Iterator[np.ndarray], reference: "Reference") -> float:
     """The relative objective error when the algorithm ends, or as soon as it is under 1e-6."""
     error = np.inf
     while error > 1e-6 and (batch := list(islice(iterates, 200))):

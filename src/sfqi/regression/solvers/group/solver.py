@@ -14,6 +14,8 @@ from sfqi.regression.solvers.group.working_set import WorkingSet
 
 # While features are missing from the working set, a solve on it only cuts the gap to this share.
 ROUGHNESS = 0.3
+# With so few rows in all, scoring a feature at each step costs less than screening it.
+FEW_ROWS = 300
 # A solve on the set: its steps, its objective, and ‖θ‖², ⟨θ, y⟩ and Ω*(Xᵀθ) of its dual point.
 OnSet = tuple[int, float, float, float, float]
 
@@ -61,7 +63,7 @@ class GroupSolver:
         # Growing copies the working set, so it waits until half of the spare places are taken.
         size = len(self.working_set.features)
         size = size if size >= active + spare // 2 else active + spare
-        most = 2 if self.longest > SHORT_TASK else 2.5
+        most = 2.5 if design.n_rows <= FEW_ROWS else 2
         is_cheap = self.whole or (not design.is_dense and design.affords_grams)
         return design.n_features if is_cheap or most * size >= design.n_features else size
 
@@ -129,8 +131,9 @@ class GroupSolver:
 
     def _newton(self, loss: Loss, lam: float, tol: float, limit: int, rescale: bool) -> OnSet:
         working_set = self.working_set
-        problem = self.design.offsets, loss.targets, lam / 2, self.mix, self.mean_scale
-        warm = working_set.weights, (working_set.variables, self.dual, rescale)
+        # Copies, because joblib hands its workers read-only arrays, for which Numba compiles anew.
+        problem = self.design.offsets.copy(), loss.targets, lam / 2, self.mix, self.mean_scale
+        warm = working_set.weights, (working_set.variables, self.dual.copy(), rescale)
         columns = working_set.columns()
         *found, objective, dual, inside, steps = newton_steps(columns, problem, *warm, tol, limit)
         (working_set.weights, working_set.variables), self.dual = found, dual

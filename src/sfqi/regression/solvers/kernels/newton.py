@@ -321,7 +321,7 @@ def solve_variational(
         for i in range(n_rows):
             squares += mu * dual[i] ** 2
         for task, k in np.ndindex(n_tasks, n_groups if mix else 0):
-            penalty += 2 * mix * abs(weights[task, k])
+            penalty += 2 * mix * abs(float(weights[task, k]))
         alignment = penalty
         for k in range(count):
             score = scores[chosen[k]]
