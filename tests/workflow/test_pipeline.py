@@ -1,12 +1,14 @@
 """The pipeline as a user drives it, on a copy of the project with two of its experiments."""
 
 import json
+import multiprocessing
 import os
 import re
 import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -25,14 +27,35 @@ EXPERIMENTS = "src/sfqi/replication/experiments"
 CONFIG = ("--configfile", "tiny.yaml")
 
 
-def command(*arguments):
-    return [sys.executable, "-m", "snakemake", *map(str, arguments)]
+# Importing these is most of a short run, so each run is forked from one process that has them.
+FORKS = multiprocessing.get_context("forkserver")
+FORKS.set_forkserver_preload(
+    ["snakemake.cli", "snakemake.workflow", "pandas", "pydantic.dataclasses", "scipy.special"]
+)
+MAIN = """
+import os, runpy, sys
+os.setsid(); os.chdir(folder); os.environ.update(variables)
+for stream in (1, 2):
+    os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), stream)
+sys.argv = ["snakemake", *arguments]
+runpy.run_module("snakemake", run_name="__main__")
+"""
+MACHINE = {}
+
+
+def start(project, arguments, log=os.devnull):
+    names = {"folder": project, "arguments": list(map(str, arguments)), "log": log}
+    run = FORKS.Process(target=exec, args=(MAIN, names | {"variables": MACHINE}))
+    run.start()
+    return run
 
 
 def snakemake(project, *arguments, config=CONFIG, succeeds=True):
-    run = subprocess.run(command(*arguments, *config), cwd=project, capture_output=True, text=True)
-    assert (run.returncode == 0) == succeeds, run.stdout + run.stderr
-    return run.stdout + run.stderr
+    with tempfile.NamedTemporaryFile("r", encoding="utf-8") as log:
+        (run := start(project, [*arguments, *config], log.name)).join()
+        output = log.read()
+    assert (run.exitcode == 0) == succeeds, output
+    return output
 
 
 def planned(project, *arguments, target="fig_6_1"):
@@ -62,10 +85,7 @@ def machine(tmp_path_factory):
     for tool in ("bash", "cp", "git", "mv", "tail", "tee", "which"):
         (tools / tool).symlink_to(shutil.which(tool))
     (long_folder := tmp_path_factory.mktemp("temporary") / ("x" * 100)).mkdir()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PATH", str(tools))
-        patch.setenv("TMPDIR", str(long_folder))
-        yield
+    MACHINE.update(PATH=str(tools), TMPDIR=str(long_folder))
 
 
 @pytest.fixture(scope="module")
@@ -156,17 +176,16 @@ def test_results_stay_current_without_snakemakes_own_records(built, project):
 
 
 def test_a_second_run_is_refused_and_a_killed_one_resumes_to_the_same_bytes(built, clone):
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    arguments = command("fig_6_1", "--cores", "1", *CONFIG)
-    run = subprocess.Popen(arguments, cwd=clone, start_new_session=True, **quiet)
+    run = start(clone, ["fig_6_1", "--cores", "1", *CONFIG])
     try:
-        while run.poll() is None and not any(clone.glob("results/custom/logs/fits/gl/*")):
+        while run.is_alive() and not any(clone.glob("results/custom/logs/fits/gl/*")):
             time.sleep(0.01)
         os.killpg(run.pid, signal.SIGSTOP)
         second = snakemake(clone, "fig_6_1", "-c1", "--config", "seeds=3", succeeds=False)
     finally:
         os.killpg(run.pid, signal.SIGKILL)
-    assert run.wait() == -signal.SIGKILL
+    run.join()
+    assert run.exitcode == -signal.SIGKILL
     assert "Another run is using results/custom/" in second and "Traceback" not in second
     assert not any(clone.glob("results/custom/*/*seed2*"))
     # Even a torn file under the job's own name must not count as done.
@@ -212,7 +231,7 @@ def test_verify_compares_with_git_and_names_what_differs(project):
 def test_a_figure_is_redrawn_from_its_table_alone(built, clone):
     shutil.rmtree(clone / "reports/custom/figures")
     redraw = [sys.executable, "-m", "sfqi.replication.redraw", "--reports", "reports/custom"]
-    subprocess.run(redraw, cwd=clone, check=True, env=os.environ | {"PYTHONPATH": "src"})
+    subprocess.run(redraw, cwd=clone, check=True, env=os.environ | MACHINE | {"PYTHONPATH": "src"})
     assert (clone / f"{FIGURE}.png").read_bytes() == (built / f"{FIGURE}.png").read_bytes()
     assert not (clone / "results").exists()
 

@@ -23,6 +23,7 @@ DISTRIBUTIONS = {
     "cvxpy": ["cvxpy", "clarabel"],
     "yaml": ["pyyaml"],
 }
+BLOCKS = ("body", "orelse", "handlers", "finalbody", "cases")
 Folders = tuple[Path, ...]
 
 
@@ -92,7 +93,7 @@ def _imports(node: ast.AST, package: str) -> list[tuple[str, str]]:
     if isinstance(node, ast.ImportFrom) and node.level <= (package.count(".") + 1) * bool(package):
         module = resolve_name("." * node.level + (node.module or ""), package)
         return [(a.asname or a.name, f"{module}:{a.name}") for a in node.names]
-    blocks = (child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr))
+    blocks = (child for name in BLOCKS for child in getattr(node, name, ()))
     return [found for child in blocks for found in _imports(child, package)]
 
 
