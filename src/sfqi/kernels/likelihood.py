@@ -77,26 +77,35 @@ def log_likelihood(kernel: Kernel, inputs: Inputs, targets: Array) -> Likelihood
 def maximise_likelihood(
     kernel: Kernel, inputs: Inputs, targets: Array, config: KernelConfig, rng: np.random.Generator
 ) -> Kernel:
-    """Adam on minibatches of rows (Chen et al. 2020). `targets` is n, or n × outputs."""
+    """Adam on minibatches of rows (Chen et al. 2020). `targets` is n, or n × outputs.
+
+    Each direction pays up to half the kernel's price, by the log-sum penalty (Candès et al. 2008).
+    """
     targets = targets.reshape(len(targets), -1)
     if not np.ptp(targets, axis=0).any():
         return kernel
     targets = (targets - targets.mean(axis=0)) / np.sqrt(targets.var(axis=0).mean())
     is_used, k = kernel.variances > 0, len(kernel.columns)
     tied = kernel.variables if kernel.axes is None else np.arange(k)
-    tied = tied * config.select
+    tied, n_tied = tied * config.select, len(set(tied))
+    price, hinge = kernel.price / 2 * config.select * (n_tied > 1), 0.1 / max(n_tied, 1)
     logs = np.log(np.r_[kernel.noise, kernel.variances[is_used], kernel.relevance.ravel()])
     moments = np.zeros((2, len(logs)))
     for step in range(config.n_steps):
         rows = _minibatch(inputs.tasks, config.batch_rows, rng)
         slope = log_likelihood(kernel, inputs.take(rows), targets[rows])
-        on_relevance = [np.bincount(tied, row)[tied] for row in slope.relevance]
+        # The minibatches stand for all rows, which the price is weighed against.
+        charges = (
+            (len(rows) / len(targets)) ** 0.5 * price * kernel.shares / (kernel.shares + hinge)
+        )
+        on_relevance = [np.bincount(tied, row)[tied] for row in slope.relevance - charges]
         gradient = np.r_[slope.noise, slope.variances[is_used], *on_relevance]
         moments += (1 - DECAYS) * (np.array([gradient, gradient**2]) - moments)
         mean, square = moments / (1 - DECAYS ** (step + 1))
         rate = config.learning_rate * (1 - 0.8 * step / config.n_steps)
         logs = np.clip(logs + rate * mean / np.sqrt(square + 1e-30), LOWEST, HIGHEST)
         logs[0] = max(logs[0], np.log(config.least_noise))
+        logs[len(logs) - k :] -= logs[len(logs) - k :].max(initial=LOWEST)  # only shares count
         noise, used, relevance = np.split(np.exp(logs), [1, len(logs) - 2 * k])
         variances = np.zeros(is_used.shape)
         variances[is_used] = used

@@ -8,7 +8,8 @@ class ModelConfig:
     """
     Attributes:
         most_regressions: The most state variables whose next value gets a regression of its own.
-        donor_range: How far, in units of a state, the search for a donor strays at random.
+        donor_ranges: How far the search for a donor strays at random. One of them is picked by
+            the energy score of the next states that it gives.
         pessimism: Penalise steps that the logs do not cover (Kidambi et al. 2020).
         neighbours: An action is unsupported where this many nearest rows lack it. If so, its
             probability there is below 3 in as many, with 95% confidence (the rule of three).
@@ -17,7 +18,7 @@ class ModelConfig:
     """
 
     most_regressions: int = 8
-    donor_range: float = 4.0
+    donor_ranges: tuple[float, ...] = (3, 30, 300)
     pessimism: bool = True
     neighbours: int = 100
     far_out: float = 5.0

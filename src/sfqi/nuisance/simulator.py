@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sfqi.kernels.config import KernelConfig
-from sfqi.kernels.ridge import KernelFit
+from sfqi.kernels.ridge import KernelFit, by_label
 from sfqi.nuisance.config import ModelConfig
 from sfqi.nuisance.coverage import Coverage
 from sfqi.nuisance.transitions import Outcome, TransitionModel
@@ -37,7 +37,7 @@ class Rollouts(NamedTuple):
 class Simulator:
     """A `TransitionModel` and the `Coverage` of its rows, also on the given `columns`.
 
-    With `pessimism`, a step outside the logs pays a `floor` (Kidambi et al. 2020). That is one
+    With `pessimism`, a step outside the logs pays its task's floor (Kidambi et al. 2020). That is one
     standard deviation below the low rewards, or a whole reward below if they are all the same.
     """
 
@@ -54,8 +54,12 @@ class Simulator:
         seen = sorted({*self.model.columns, *columns})
         self.coverage = Coverage(data, seen, self.model.units, config.neighbours)
         steps = self.model.step(data.states, data.actions, data.task_index, rng.random(len(data)))
-        spread = steps.rewards.std() if np.ptp(data.rewards) else abs(data.rewards[0])
-        self.floor, self.pessimism = np.quantile(steps.rewards, 0.05) - spread, config.pessimism
+        self.floors = np.full(len(data.tasks), data.rewards.min())
+        for task, rows in by_label(data.task_index):
+            rewards = steps.rewards[rows]
+            spread = rewards.std() if np.ptp(data.rewards) else abs(rewards[0])
+            self.floors[task] = np.quantile(rewards, 0.05) - spread
+        self.pessimism = config.pessimism
 
     def starts(self, count: int, rng: np.random.Generator) -> Array:
         """About `count` first rows of episodes, as many for each task that has some."""
@@ -113,7 +117,7 @@ class Simulator:
         self, states: Array, actions: Array, tasks: Array, draws: Array, unknown: Array
     ) -> Outcome:
         outcome = self.model.step(states, actions, tasks, draws)
-        excess = np.maximum(outcome.rewards - self.floor, 0)
+        excess = np.maximum(outcome.rewards - self.floors[tasks], 0)
         return outcome._replace(rewards=outcome.rewards - self.pessimism * unknown * excess)
 
     def _locate(self, states: Array, tasks: Array) -> tuple[Array, Array]:

@@ -15,6 +15,7 @@ from sfqi.nuisance.config import ModelConfig
 from sfqi.regression.arrays import Array
 from sfqi.rl.batch import Batch
 
+SCORED_ROWS = 1000
 GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -81,9 +82,8 @@ class TransitionModel:
         rewards, continuation = np.zeros((2, len(states)))
         if self.going.any():
             means = self._means(states, inputs)
-            donors = self.donors.query(self._places(states, actions, means, draws), eps=0.5)[1]
-            following = np.clip(means + self.residuals[donors], *self.range)
-            following[:, self.is_whole] = following[:, self.is_whole].round()
+            places = np.column_stack([self._places(states, actions, means), self.reach * draws])
+            following = self._next_states(means, self.donors.query(places, eps=0.5)[1])
             continuation = self.continuation.predict(*inputs).clip(0, 1)
             rewards = continuation * self.reward.predict(*_with_next(inputs, following))
         if not self.going.all():
@@ -130,10 +130,34 @@ class TransitionModel:
         states = inputs.states[:, :-1]
         means = self._means(states, inputs)
         self.residuals = changes + self.persistence * states - means
+        places = self._places(states, inputs.actions, means)
         # Draws are spread evenly over alike rows, so that each is a donor as often.
-        places = self._places(states, inputs.actions, means, np.zeros(len(states)))
         draws = np.argsort(np.lexsort(places.T)) * GOLDEN % 1
-        self.donors = KDTree(self._places(states, inputs.actions, means, draws))
+        trees = {r: KDTree(np.column_stack([places, r * draws])) for r in self.config.donor_ranges}
+        rows = self.rng.permutation(len(places))[:SCORED_ROWS]
+        trials = self.rng.random((4, len(rows)))
+
+        def energy_score(reach: float) -> float:
+            """Of some rows' next states, from other donors (Gneiting and Raftery 2007)."""
+            drawn = []
+            for trial in trials:
+                nearest = trees[reach].query(np.column_stack([places[rows], reach * trial]), 2)[1]
+                donors = np.where(nearest[:, 0] == rows, nearest[:, 1], nearest[:, 0]) % len(places)
+                drawn.append(self._next_states(means[rows], donors)[:, self.columns])
+            truth, units = (means + self.residuals)[rows][:, self.columns], self.units[self.columns]
+            misses, spreads = (
+                np.linalg.norm((np.array(drawn) - other) / units, axis=2).mean()
+                for other in (truth, np.roll(drawn, 1, axis=0))
+            )
+            return misses - spreads / 2
+
+        self.reach = min(trees, key=energy_score)
+        self.donors = trees[self.reach]
+
+    def _next_states(self, means: Array, donors: Array) -> Array:
+        following = np.clip(means + self.residuals[donors], *self.range)
+        following[:, self.is_whole] = following[:, self.is_whole].round()
+        return following
 
     def _means(self, states: Array, inputs: Inputs) -> Array:
         means = self.persistence * states
@@ -141,12 +165,12 @@ class TransitionModel:
             means[:, j] += self.changes[j].predict(*inputs)
         return means
 
-    def _places(self, states: Array, actions: Array, means: Array, draws: Array) -> Array:
+    def _places(self, states: Array, actions: Array, means: Array) -> Array:
         """The coordinates in which a donor is near. Unordered actions are far apart."""
-        apart = 1 if self.data.schema.amounts is not None else 1000
+        apart = 1 if self.data.schema.amounts is not None else 1e6
         seen = [j for j in self.columns if self.is_whole[j] or j not in self.shifted]
         parts = (each[:, j] / self.units[j] for each, j in ((states, seen), (means, self.shifted)))
-        return np.column_stack([*parts, apart * actions, self.config.donor_range * draws])
+        return np.column_stack([*parts, apart * actions])
 
 
 def _with_next(inputs: Inputs, following: Array) -> Inputs:

@@ -7,11 +7,20 @@ from functools import cached_property
 import numpy as np
 
 from sfqi.features.constraint import constrained
-from sfqi.kernels.kernel import LINEAR, MODIFIER, Kernel
+from sfqi.kernels.kernel import Kernel
+from sfqi.kernels.likelihood import maximise_likelihood
 from sfqi.kernels.nystrom import Nystrom
 from sfqi.kernels.ridge import HierarchicalRidge, KernelFit
 from sfqi.kernels.structure import prepare
-from sfqi.learners.kernel import KernelLearner, initial_kernel, inputs_of, is_sequential, kernel_fqi
+from sfqi.learners.kernel import (
+    DRAFT,
+    KernelLearner,
+    KernelQ,
+    initial_kernel,
+    inputs_of,
+    is_sequential,
+    kernel_fqi,
+)
 from sfqi.nuisance.behaviour import behaviour_policy
 from sfqi.nuisance.simulator import Actor, Simulator
 from sfqi.policies.config import FitConfig
@@ -185,9 +194,14 @@ def planning(nuisances: Nuisances) -> Policy | None:
     states = np.vstack([data.states[logged], *(outcome.next_states for *_, outcome in walks)])
     tasks = data.task_index[np.concatenate([logged, np.tile(rows, n_steps)])]
     synthetic = simulator.synthesise(states, tasks, rng)
-    kernel = _flexible(initial_kernel(synthetic, config.kernels, simulator.model.columns))
-    ridge = prepare(kernel, inputs_of(synthetic), config.kernels, rng)
-    return fitted_q(synthetic, ridge, config.tol)
+    kernel = initial_kernel(synthetic, config.kernels, simulator.model.columns)
+    inputs = inputs_of(synthetic)
+    draft = prepare(replace(kernel, noise=kernel.noise / 50), inputs, config.kernels.draft(), rng)
+    q = KernelQ(draft.features, kernel_fqi(synthetic, draft, DRAFT).q)
+    targets = synthetic.as_column(synthetic.bellman_targets(q))
+    longer = replace(config.kernels, n_steps=2 * config.kernels.n_steps)
+    kernel = maximise_likelihood(kernel, inputs, targets, longer, rng)
+    return fitted_q(synthetic, prepare(kernel, inputs, config.kernels, rng), config.tol)
 
 
 def policy_search(nuisances: Nuisances) -> Policy | None:
@@ -218,13 +232,6 @@ def _is_table(data: Batch) -> bool:
     """Whether the logs lead only to states that they also leave."""
     ahead = set(map(tuple, data.next_states[data.continuation > 0]))
     return is_sequential(data) and ahead <= set(map(tuple, data.states))
-
-
-def _flexible(kernel: Kernel) -> Kernel:
-    """Synthetic rows are many and their noise is shared, so their likelihood would mislead."""
-    variances = 20 * kernel.variances
-    variances[..., [LINEAR, MODIFIER]] /= 10
-    return replace(kernel, variances=variances, noise=0.1)
 
 
 def _linear_features(data: Batch, columns: list[int]) -> Nystrom:
