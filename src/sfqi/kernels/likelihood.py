@@ -8,6 +8,7 @@ import numpy as np
 from sfqi.kernels.config import KernelConfig
 from sfqi.kernels.kernel import Inputs, Kernel
 from sfqi.kernels.nystrom import distances
+from sfqi.kernels.ridge import by_label
 from sfqi.regression.arrays import Array
 
 # The range of the hyperparameters' logarithms, within which the covariance can be factored.
@@ -85,6 +86,8 @@ def maximise_likelihood(
     if not np.ptp(targets, axis=0).any():
         return kernel
     targets = (targets - targets.mean(axis=0)) / np.sqrt(targets.var(axis=0).mean())
+    if config.select and kernel.axes is None and np.unique(kernel.relevance).size == 1:
+        kernel = _screened(kernel, inputs, targets)
     is_used, k = kernel.variances > 0, len(kernel.columns)
     tied = kernel.variables if kernel.axes is None else np.arange(k)
     tied, n_tied = tied * config.select, len(set(tied))
@@ -113,6 +116,33 @@ def maximise_likelihood(
             kernel, variances=variances, noise=noise[0], relevance=relevance.reshape(2, k)
         )
     return kernel
+
+
+def _screened(kernel: Kernel, inputs: Inputs, targets: Array) -> Kernel:
+    """Start with more relevance for the variables that predict the targets alone, on all rows.
+
+    This is independence screening (Fan and Lv 2008) by score tests, of x and x² for any action
+    and of x for each action. Among many variables a minibatch shows too little of the few.
+    """
+    x, taken = kernel.coordinates(inputs.states), np.eye(kernel.n_actions)[inputs.actions]
+    residuals = targets.copy()
+    for _, rows in by_label(inputs.tasks * kernel.n_actions + inputs.actions):
+        residuals[rows] -= targets[rows].mean(axis=0) * (1 - 1 / len(rows))
+    contrasts = (taken - taken.mean(axis=0)) * residuals[:, :1]
+
+    def excess(terms: Array, y: Array) -> Array:
+        terms = terms - terms.mean(axis=0)
+        squares = (terms.T @ y) ** 2 / np.maximum((terms**2).T @ y**2, 1e-300)
+        return np.clip(squares.max(axis=1) - 2 * kernel.price, 0, 2 * len(x.T))
+
+    on_effects = excess(x, contrasts)
+    weights = (
+        1 + on_effects + np.array([excess(x, residuals) + excess(x**2, residuals), 0 * on_effects])
+    )
+    by_variable = np.array([np.bincount(kernel.variables, row) for row in weights])
+    by_variable = by_variable / np.maximum(np.bincount(kernel.variables), 1)
+    relevance = by_variable / by_variable.sum(axis=1, keepdims=True)
+    return replace(kernel, relevance=relevance[:, kernel.variables])
 
 
 def _minibatch(tasks: Array, size: int, rng: np.random.Generator) -> Array:

@@ -42,6 +42,14 @@ class Nystrom:
         x = self.standardise(states)
         return np.hstack([np.ones((len(x), 1)), x, matern(x @ self.metric, self.centres)])
 
+    def restricted(self, columns: Array) -> "Nystrom":
+        """Without its other columns, and with its centres projected. The metric is diagonal."""
+        kept = np.isin(self.columns, columns)
+        directions = self.metric[kept].any(axis=0)
+        centres = self.centres[: len(self.centres) * directions.any(), directions]
+        own = self.columns[kept], self.means[kept], self.spreads[kept]
+        return Nystrom(*own, self.metric[kept][:, directions], centres)
+
     def gradients(self, states: Array, weights: Array) -> Array:
         """n × k: for each row, the gradient in x of φᵀw, where w is that row of `weights`."""
         places, n_linear = self.standardise(states) @ self.metric, 1 + len(self.columns)

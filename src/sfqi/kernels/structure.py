@@ -77,7 +77,9 @@ def _pruned(
     count, failures = len(numbers), 0
     while count and failures < 2:
         count = min(count - 1, int(0.7 * count))
-        trial = prepare(kernel.restricted(ranks < count), inputs, config, rng)
+        # New centres would move the evidence more than a faint variable does.
+        fewer = kernel.restricted(ranks < count)
+        trial = HierarchicalRidge(fewer, ridge.features.restricted(fewer.columns), inputs)
         evidence = trial.log_evidence(targets) - price * count
         failures += 1 + (evidence < most - 10 * price) if evidence < most else -failures
         if evidence >= most:

@@ -98,6 +98,10 @@ class KernelQ(QFunction):
         """The columns of a state that it depends on."""
         return self.features.columns
 
+    @property
+    def known(self) -> Array:
+        return self.linear.known
+
     def values(self, task: int, features: Matrix, allowed: Array | None = None) -> Array:
         return self.linear.values(task, self.features.transform(_dense(features)), allowed)
 

@@ -37,8 +37,8 @@ class Rollouts(NamedTuple):
 class Simulator:
     """A `TransitionModel` and the `Coverage` of its rows, also on the given `columns`.
 
-    With `pessimism`, a step outside the logs pays its task's floor (Kidambi et al. 2020). That is one
-    standard deviation below the low rewards, or a whole reward below if they are all the same.
+    With `pessimism`, a step outside the logs pays its task's floor (Kidambi et al. 2020). That is
+    one standard deviation below the low rewards, or a whole reward below if they are all the same.
     """
 
     def __init__(

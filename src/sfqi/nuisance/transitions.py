@@ -34,13 +34,13 @@ class TransitionModel:
     these variables' changes, and so on: the thesis's sparse MDP (§4.2). A next state is its
     predicted mean plus the residual of a donor, a logged row with a like state, action and mean.
     These are the local residual draws of Schenker and Taylor (1996). They reproduce walls, resets
-    and discrete moves, which no smooth regression does. A step that goes on is paid by a function
-    of the next state too, which often leaves no noise at all.
+    and discrete moves, which no smooth regression does. A reward may depend on the next
+    state too, which often leaves no noise in it at all.
 
     `columns` are modelled whether or not they matter. For one decision, the `reward` may be given.
 
     Attributes:
-        columns: The columns of a state that matter.
+        columns: The columns of a state that matter, in the order that they were found.
         units: For each column, a distance within which states are alike.
     """
 
@@ -70,8 +70,7 @@ class TransitionModel:
             inputs, changes = self.inputs.take(self.going), self._changes(states, following)
             jumps = _jumps(changes, inputs.actions, config.far_out)
             # A donor's jump lands only roughly where it should, which could change the reward.
-            seen = _with_next(inputs, following * ~jumps.any(axis=0))
-            self.reward = self._regress(seen, data.rewards[self.going], kernels)
+            self._learn_reward(inputs, following, changes * ~jumps.any(axis=0))
             self.continuation = self._regress(self.inputs, 1.0 * self.going, kernels.auxiliary())
             self.columns += [j for j in columns if j not in self.columns]
             self._learn_dynamics(inputs, changes, jumps)
@@ -105,10 +104,24 @@ class TransitionModel:
             variables = np.r_[variables, -1, variables + variables.max() + 1]
         kernel = Kernel.initial(inputs.states, data.n_actions, len(data.tasks), variables, amounts)
         config = replace(config, n_steps=2 * config.n_steps)
-        fit = regress(kernel, inputs, targets, config, self.rng).fit(targets)
-        found = dict.fromkeys((fit.features.columns % (d + 1)).tolist())
+        ridge = regress(kernel, inputs, targets, config, self.rng)
+        fit, kernel = ridge.fit(targets), ridge.kernel
+        signals = kernel.signals().sum(axis=0)
+        signals = signals if kernel.axes is None else kernel.axes**2 @ signals
+        found = dict.fromkeys((kernel.columns[np.argsort(-signals)] % (d + 1)).tolist())
         self.columns += [j for j in found if j < d and j not in self.columns]
         return fit
+
+    def _learn_reward(self, inputs: Inputs, following: Array, changes: Array) -> None:
+        """With those next values as inputs whose `changes` explain much of what else is left."""
+        rewards = self.data.rewards[self.going]
+        self.reward = self._regress(inputs, rewards, self.kernels)
+        left, surprises = rewards - self.reward.predict(*inputs), changes.copy()
+        for _, rows in by_label(inputs.actions):
+            surprises[rows] -= changes[rows].mean(axis=0)
+        explained = (left @ surprises) ** 2 / np.maximum((surprises**2).sum(axis=0), 1e-300)
+        if (pays := explained > (0.02 + 20 / len(left)) * (left @ left)).any():
+            self.reward = self._regress(_with_next(inputs, following * pays), rewards, self.kernels)
 
     def _changes(self, states: Array, following: Array) -> Array:
         """The next states, less what each variable keeps of itself."""

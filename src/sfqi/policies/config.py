@@ -20,7 +20,8 @@ class FitConfig:
             sets the next one (de Boer et al. 2005).
         population: See `generations`.
         most_parameters: The largest rule that policy search tunes.
-        rollout_steps: The model's steps that judge one candidate in one fold.
+        rollout_steps: The model's steps that judge one candidate in one fold and round.
+        rounds: Candidates race for up to this many rounds (Maron and Moore 1994).
         longest_rollout: The most steps of one rollout.
         tie: Values tie if they differ by less than this share of the candidates' range.
         selection_rows: Larger logs choose their candidate on a sample of this many rows.
@@ -39,8 +40,9 @@ class FitConfig:
     synthetic_rows: int = 6000
     generations: int = 4
     population: int = 25
-    most_parameters: int = 30
-    rollout_steps: int = 15_000
+    most_parameters: int = 8
+    rollout_steps: int = 8000
+    rounds: int = 5
     longest_rollout: int = 150
     tie: float = 0.02
     selection_rows: int = 12_000

@@ -53,7 +53,7 @@ def choose(data: Batch, settings: FitSettings, basis: Basis | StagedBasis) -> Ch
         )
         name = best(values, config.tie)
         settings.progress("fitting on all rows", total - 1, total)
-    means = {name: float(each[:, 0].mean()) for name, each in values.items()}
+    means = {name: float(each[0]) for name, each in values.items()}
     if name in POLICY_LEARNERS or isinstance(named, KernelLearner):
         data = data.sample(config.most_rows, rng)
     return Choice(name, means, learners[name], Nuisances(data, config, (seed, 3)))

@@ -105,7 +105,11 @@ class Nuisances:
         if not is_sequential(self.data):
             return 1
         discounted = self.data.discounts.max() < 1
-        steps = 6 * horizon(self.data) if discounted else np.bincount(self.data.episodes).max()
+        # Only where episodes can end does a longer horizon tell more policies apart.
+        horizons = 3 if self.data.continuation.all() else 6
+        steps = (
+            horizons * horizon(self.data) if discounted else np.bincount(self.data.episodes).max()
+        )
         return int(min(steps, self.config.longest_rollout))
 
     def race(self, rivals: Callable[..., Array], count: int, n_starts: int, purpose: str) -> Array:
@@ -214,9 +218,10 @@ def policy_search(nuisances: Nuisances) -> Policy | None:
     data, config, rng = nuisances.data, nuisances.config, nuisances.rng("search")
     if not is_sequential(data) or data.continuation.all():
         return None
-    features = _linear_features(data, nuisances.simulator.model.columns)
-    if not data.n_actions <= features.n_features * (data.n_actions - 1) <= config.most_parameters:
+    room = max(config.most_parameters // max(data.n_actions - 1, 1) - 1, 0)
+    if not (columns := nuisances.simulator.model.columns[:room]):
         return None
+    features = _linear_features(data, columns)
     taken = np.eye(data.n_actions)[nuisances.greedy(data.states, data.task_index, data.allowed)]
     mean = np.linalg.lstsq(features.transform(data.states), taken - 1 / data.n_actions, 1e-3)[0]
     mean, spread = mean / (np.linalg.norm(mean) or 1), np.full(mean.shape, mean.size**-0.5)

@@ -139,7 +139,8 @@ def _has_escaped(batch: Batch, q: QFunction, status: Status, policy: Policy | No
         return False
     for values, (low, high) in zip(batch.next_values(q, policy), batch.bounds, strict=True):
         if np.isfinite(high - low):
-            if max(values.max() - max(high, 0), min(low, 0) - values.min()) > 0.02 * (high - low):
+            beyond = np.maximum(values - max(high, 0), min(low, 0) - values)
+            if beyond.max(initial=0) > 0.02 * (high - low):
                 return True
         elif status != "converged":
             return True
