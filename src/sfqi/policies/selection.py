@@ -69,7 +69,7 @@ def best(values: Mapping[str, Array], tie: float) -> str:
 
 def _halves(data: Batch, rng: np.random.Generator) -> Array:
     """Each row's half. Every task is in both, so one with few episodes is cut into runs of rows."""
-    halves = []
+    halves: list[Array] = []
     for episodes in data.by_task(data.episodes):
         units = np.unique(episodes, return_inverse=True)[1]
         if np.bincount(units).max(initial=0) > len(units) / 3:
