@@ -289,6 +289,9 @@ class Diagnostics:
             shares = pd.concat([pd.Series(ends).groupby(key).agg(["mean", "size"]) for key in keys])
             if len(shares) < len(ends) / 2 and shares.query(f"mean > 0.9 and size >= {FEW}").empty:
                 return
+            pairs = refined(pd.factorize(sample.order.states[self.rows])[0], self.actions)
+            if alike(pairs[:-1], pairs[1:]):  # a list of every case, over and over
+                return
         names = schema.having(*FEATURES, "changing")[:MOST_COLUMNS]
         states = [sample.ranks[:, None], terms(self.tasks, True), *map(self._terms, names[:50])]
         for name in set(names[:50]) & set(schema.having("number")):
