@@ -62,12 +62,12 @@ def test_the_value_of_left_then_right(log):
         f"{3 * k},left,0,0,0,1 {3 * k},right,1,1,1, "
         f"{3 * k + 1},left,0,0,0,1 {3 * k + 1},left,0,1,1, "
         f"{3 * k + 2},right,0,1,0,"
-        for k in range(10)
+        for k in range(40)
     ]
-    path = log(" ".join(["episode,action,reward,terminal,s1,next_s1", *episodes]))
-    with pytest.warns(LogWarning, match="fitted on these rows"):
-        [row] = evaluate(fit(path, **EXACT), path).itertuples()
-    assert (row.value, row.logging_value) == pytest.approx((0.9, 0.3), abs=1e-3)
+    header = "episode,action,reward,terminal,s1,next_s1"
+    model = fit(log(" ".join([header, *episodes[:10]])), **EXACT)
+    [row] = evaluate(model, log(" ".join([header, *episodes]))).itertuples()
+    assert (row.value, row.logging_value) == pytest.approx((0.9, 0.3), abs=0.01)
     assert row.doubts == ""
 
 

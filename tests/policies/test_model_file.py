@@ -39,7 +39,6 @@ def content(request, tmp_path):
         ("columns.rename", 3, "columns.rename"),
         ("training.curve", None, "training.curve"),
         ("training.curve", [{"lam": 1}], "training.curve"),
-        ("training.fingerprints", [], "training.fingerprints"),
         ("training.added_tasks", ["Oslo"], "training.added_tasks"),
         ("training.settings.shared_mean", "x", "shared_mean"),
     ],

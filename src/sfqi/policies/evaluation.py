@@ -1,5 +1,6 @@
 """How good a model's policies are, judged from logs."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,70 +8,111 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from sfqi.logs.columns import Columns
-from sfqi.logs.errors import listing, warn
+from sfqi.logs.errors import counted, warn
 from sfqi.logs.log import Log
+from sfqi.ope.assessment import Assessment, Assessments, assess
+from sfqi.policies.data import dataset_of
 from sfqi.policies.model import Model
-from sfqi.policies.sampling import experience_of, layout_of, n_rows, sampled
-from sfqi.policies.training import Verdict, fingerprint
-from sfqi.rl.value.assessment import Assessment, assess
+from sfqi.policies.recognition import training_rows
+from sfqi.policies.training import Verdict
+from sfqi.regression.arrays import Array
 
-MOST_ROWS = 50_000
+FITTED = "the model was fitted on these rows"
+HIDDEN = "the model was fitted on some of these rows, which cannot be told from the rest"
 
 
-def evaluate(model: Model, logs: Any, *, columns: Columns | None = None) -> pd.DataFrame:
+def evaluate(
+    model: Model,
+    logs: Any,
+    *,
+    columns: Columns | None = None,
+    estimator: str = "auto",
+    seed: int = 0,
+) -> pd.DataFrame:
     """Estimate each task's policy value, and whether it beats the policy that wrote the logs.
 
     One row for each task in `logs`: `value`, `low` and `high` (a 95% interval); the same for the
-    logging policy, and for the `gain` over it; the share of rows where the two agree; `doubts`,
-    which is empty unless the logs cover the policy too thinly; and a `verdict` of "better",
-    "worse" or "unclear". `attrs["overall"]` has the same for the mean over the tasks.
+    logging policy, for the `gain` over it, and for `tailoring`, the gain over the best
+    `single_action`; the share of rows where the two policies agree; `doubts`, the reasons to
+    withhold a verdict; and a `verdict` of "better", "worse" or "unclear". `attrs["overall"]` has
+    the same for the mean over the tasks. Rows that the model was fitted on are left out.
+
+    Args:
+        model: A fitted or loaded model.
+        logs: Anything that `read_logs` takes.
+        columns: How to read them, where that differs from the model's own logs.
+        estimator: "aipw", "doubly_robust", "fqe" or "model_based". "auto" takes the first for one
+            decision, and the second for sequences.
+        seed: For the folds.
     """
     log = model.read(logs, columns)
-    fingerprints = dict(zip(model.tasks, model.training.fingerprints, strict=True))
-    tasks = zip(log.tasks, log.transitions, strict=True)
-    notes = list(log.notes)
-    if seen := [name for name, task in tasks if fingerprint(task) == fingerprints[name]]:
-        notes.append(
-            f"the model was fitted on these rows of task {listing(seen)}, which flatters it"
-        )
-    sample = sampled(log, MOST_ROWS)
-    if n_rows(sample) < n_rows(log):
-        notes.append(f"the estimates use a random {n_rows(sample):,} of the {n_rows(log):,} rows")
-    warn(notes)
-    with threadpool_limits(1):
-        by_task, overall = verdicts(model, sample)
-    frame = pd.DataFrame(by_task)
-    frame.attrs["overall"] = overall
+    prints = dict(zip(model.tasks, model.training.fingerprints, strict=False))
+    seen, has_more = training_rows(log, model.training.digests, prints)
+    notes = [f"{FITTED}, so they are not judged on: {counted(int(seen.sum()), 'row')}"]
+    warn([*log.notes, *notes * bool(seen.any()), *[f"{HIDDEN}; give only new rows"] * has_more])
+    by_task: dict[int, Assessment] = {}
+    overall = Assessment(doubts=(FITTED,))
+    if not seen.all():
+        with threadpool_limits(1):
+            by_task, overall = _assess(model, log, ~seen, estimator, seed)
+    rows = [by_task.get(task, Assessment(doubts=(FITTED,))) for task in range(len(log.tasks))]
+    if has_more:
+        *rows, overall = (replace(row, doubts=(*row.doubts, HIDDEN)) for row in (*rows, overall))
+    table, mean = as_verdicts((dict(enumerate(rows)), overall), log)
+    frame = pd.DataFrame(table)
+    frame.attrs["overall"] = mean
     return frame
 
 
 def verdicts(model: Model, log: Log) -> tuple[list[Verdict], Verdict]:
-    """For each task of the log that has rows, and for all together."""
-    layout, indices = layout_of(log), np.array([model.tasks.index(name) for name in log.tasks])
-
-    def policy(states: np.ndarray, tasks: np.ndarray, allowed: np.ndarray) -> np.ndarray:
-        encoded, steps = layout.unpack(states)
-        return model.choose(indices[tasks], encoded, allowed, steps)
-
-    by_task, overall = assess(experience_of(log, layout, model.discount, model.clip), policy)
-    return [_row(log.tasks[t], each) for t, each in by_task.items()], _row("all", overall)
+    held = [t for t, task in enumerate(log.transitions) if len(task)]
+    log = replace(
+        log, tasks=[log.tasks[t] for t in held], transitions=[log.transitions[t] for t in held]
+    )
+    every = np.ones(sum(map(len, log.transitions)), dtype=bool)
+    return as_verdicts(_assess(model, log, every, "auto", 0), log)
 
 
-def _row(task: str, assessment: Assessment) -> Verdict:
-    policy, logging, gain = assessment.policy, assessment.logging, assessment.gain
+def _assess(model: Model, log: Log, rows: Array, estimator: str, seed: int) -> Assessments:
+    indices = np.array([model.tasks.index(name) for name in log.tasks])
+
+    def actor(states: Array, tasks: Array, allowed: Array) -> Array:
+        return model.choose(indices[tasks], states[:, :-1], allowed, states[:, -1].astype(int))
+
+    data = dataset_of(log, model.discount, model.clip, model.uses_step)
+    # The policy may take an action that these logs lack. The verdict must then say so.
+    data.known[:] = True
+    return assess(data.take(rows), actor, np.random.default_rng(seed), estimator)
+
+
+def as_verdicts(assessments: Assessments, log: Log) -> tuple[list[Verdict], Verdict]:
+    """In the log's own names."""
+    by_task, overall = assessments
+    rows = [_row(log.tasks[task], each, log.actions) for task, each in by_task.items()]
+    return rows, _row("all", overall, log.actions)
+
+
+def _row(task: str, found: Assessment, actions: list[str]) -> Verdict:
+    policy, logging, gain, tailoring = found.policy, found.logging, found.gain, found.tailoring
     return Verdict(
         task=task,
-        rows=assessment.rows,
+        rows=found.rows,
         value=policy.value,
         low=policy.low,
         high=policy.high,
         logging_value=logging.value,
         logging_low=logging.low,
         logging_high=logging.high,
-        agreement=assessment.agreement,
-        doubts="; ".join(assessment.doubts),
+        agreement=found.agreement,
+        doubts="; ".join(found.doubts),
         gain=gain.value,
         gain_low=gain.low,
         gain_high=gain.high,
-        verdict=assessment.verdict,
+        verdict=found.verdict,
+        single_action=None if found.single_action is None else actions[found.single_action],
+        tailoring=tailoring.value,
+        tailoring_low=tailoring.low,
+        tailoring_high=tailoring.high,
+        estimator=found.estimator,
+        adjusted_for=", ".join(found.adjustments),
     )

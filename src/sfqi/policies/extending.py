@@ -15,7 +15,8 @@ from sfqi.logs.log import Log, restricted_actions
 from sfqi.policies.checks import action_problems, check_endings
 from sfqi.policies.data import dataset_of
 from sfqi.policies.model import Model
-from sfqi.policies.training import fingerprint, shareable, shareable_counts
+from sfqi.policies.recognition import Digests
+from sfqi.policies.training import shareable, shareable_counts
 from sfqi.rl.linear_q import LinearQ
 from sfqi.tuning.new_task import fit_new_task
 
@@ -42,7 +43,7 @@ def extend(model: Model, logs: Any, *, columns: Columns | None = None) -> Model:
     training = replace(
         old,
         counts=old.counts + shareable_counts(log),
-        fingerprints=old.fingerprints + [fingerprint(task) for task in log.transitions],
+        digests=[*old.digests, Digests.of(log)],
         warnings=old.warnings + shareable(doubts),
         added_tasks=old.added_tasks + log.tasks,
     )

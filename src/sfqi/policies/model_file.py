@@ -89,7 +89,6 @@ class ModelFile(BaseModel):
             "q.biases": (q.biases, (n_actions, n_tasks)),
             "q.known": (q.known, (n_actions, n_tasks)),
             "training.counts": (training.counts, (n_tasks, n_actions)),
-            "training.fingerprints": (training.fingerprints, (n_tasks,)),
             "training.spreads": (training.spreads, (n_features,)),
             "training.keep_rates": (training.keep_rates or training.spreads, (n_features,)),
         }

@@ -1,10 +1,9 @@
 """The record of how a model came about."""
 
-import hashlib
 import json
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NotRequired
 
 import numpy as np
 from typing_extensions import TypedDict  # Pydantic takes typing's own only from Python 3.12
@@ -12,8 +11,8 @@ from typing_extensions import TypedDict  # Pydantic takes typing's own only from
 from sfqi.logs.errors import FEWEST_ROWS
 from sfqi.logs.log import Log
 from sfqi.policies.portrait import Portrait
+from sfqi.policies.recognition import Digests
 from sfqi.regression.arrays import Matrix, is_sparse
-from sfqi.rl.transitions import Transitions
 
 
 class CurvePoint(TypedDict):
@@ -40,7 +39,7 @@ class Trial(TypedDict):
 
 
 class Verdict(TypedDict):
-    """A row of `evaluate`."""
+    """A row of `evaluate`. Files of format 2 lack what is not required."""
 
     task: str
     rows: int
@@ -56,6 +55,12 @@ class Verdict(TypedDict):
     gain_low: float | None
     gain_high: float | None
     verdict: str
+    single_action: NotRequired[str | None]
+    tailoring: NotRequired[float | None]
+    tailoring_low: NotRequired[float | None]
+    tailoring_high: NotRequired[float | None]
+    estimator: NotRequired[str]
+    adjusted_for: NotRequired[str]
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,8 @@ class Training:
     """Plain values, all shown in the model's report. None stands for a number that is not finite.
 
     `curve`, `candidates` and `transfer` are as in `sfqi.tuning.learn.Learned`. `keep_rates` has,
-    for each feature, the share of resamples that kept it. `fingerprints` recognise the logs.
+    for each feature, the share of resamples that kept it. `digests` recognise the logs, as
+    `fingerprints` do in files of formats 1 and 2.
     `trials` has the default fit's candidates, with their cautious values in a model of the logs.
     `verdicts` and `overall` are those of `evaluate` for a trial fit, on rows that it never saw.
     No figure stands for under five rows: such a count is None, and such a verdict is left out.
@@ -76,8 +82,9 @@ class Training:
     changes: list[float | None]
     solver_converged: bool
     counts: list[list[int | None]]
-    fingerprints: list[str]
     spreads: list[float]
+    digests: list[Digests] = field(default_factory=list)
+    fingerprints: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     curve: list[CurvePoint] = field(default_factory=list)
     candidates: list[Contender] = field(default_factory=list)
@@ -93,8 +100,7 @@ class Training:
 
 def record(log: Log, **facts: Any) -> Training:
     facts["counts"] = shareable_counts(log)
-    facts["fingerprints"] = [fingerprint(task) for task in log.transitions]
-    return Training(**as_stored(facts))
+    return Training(**as_stored(facts), digests=[Digests.of(log)])
 
 
 def shareable_counts(log: Log) -> list[list[int | None]]:
@@ -112,12 +118,6 @@ def as_stored(content: Any) -> Any:
     """As it will be read back from a model file: no NumPy types, and None for NaN and infinity."""
     text = json.dumps(content, default=lambda value: value.tolist())
     return json.loads(text, parse_constant=lambda _: None)
-
-
-def fingerprint(task: Transitions) -> str:
-    """Enough to recognise a task's rows again, in any order and from any file format."""
-    rows = np.column_stack([task.rewards, task.features[:, 0]]).astype(np.float32)
-    return hashlib.sha256(np.sort(rows, axis=0).tobytes()).hexdigest()[:16]
 
 
 def spreads(features: list[Matrix]) -> np.ndarray:
