@@ -49,7 +49,7 @@ def holds(interval, truth):
     return abs(interval.value - truth) < 1.5 * (interval.high - interval.value)
 
 
-@pytest.mark.parametrize("name", ["doubly_robust", "fqe"])
+@pytest.mark.parametrize("name", ["doubly_robust", "fqe", "model_based"])
 def test_sequences_against_dynamic_programming(name):
     data = Batch([walk(0), walk(1)], DISCOUNT)
     by_task, overall = assess(
@@ -91,7 +91,7 @@ def confounded(n_rows=2000):
     return x, actions, rewards
 
 
-@pytest.mark.parametrize("name", ["aipw", "fqe"])
+@pytest.mark.parametrize("name", ["aipw", "fqe", "model_based"])
 def test_one_decision_against_the_closed_form(name):
     x, actions, rewards = confounded()
     data = Batch([Transitions(x, actions, rewards, x)], 0)

@@ -7,9 +7,10 @@ import numpy as np
 
 from sfqi.kernels.ridge import by_label
 from sfqi.learners.kernel import is_sequential
+from sfqi.nuisance.simulator import Actor
 from sfqi.ope.config import EvaluationConfig
 from sfqi.ope.estimate import Estimate, Interval
-from sfqi.ope.estimators import Actor, Target, choose_estimator, doubly_robust
+from sfqi.ope.estimators import Target, choose_estimator, doubly_robust
 from sfqi.ope.history import (
     MarkovTest,
     deal,
@@ -86,6 +87,7 @@ def assess_learner(
     data: Batch,
     learn_policy: Callable[[Batch], Actor],
     rng: np.random.Generator,
+    final: Actor | None = None,
     estimator: str = "auto",
     config: EvaluationConfig = DEFAULT,
 ) -> Assessments:
@@ -94,6 +96,9 @@ def assess_learner(
     The units are put in a random order, and each block is judged under the policy that was learned
     from all before it. The errors then form a martingale, so the interval holds even if the policy
     is a matter of chance, as it is where no action matters. That of cross-fitting does not.
+
+    `final` is the policy from all rows. Those rows flatter it, so they cannot vouch for it. But if
+    even they show it no gain, or do not cover it, a verdict of "better" is withheld.
     """
     folds = deal(units_of(data, config), data.task_index, config.cuts[-1], rng)
     blocks = np.searchsorted(config.cuts, folds, side="right") - 1
@@ -102,7 +107,7 @@ def assess_learner(
             doubts=("the logs have too few episodes or clusters to hold any out",)
         )
     actors = [learn_policy(data.take(folds < cut)) for cut in config.cuts[: blocks.max() + 1]]
-    return _Evaluation(data, actors, blocks, estimator, config, rng).assessments()
+    return _Evaluation(data, actors, blocks, estimator, config, rng).assessments(final)
 
 
 class _Evaluation:
@@ -120,12 +125,7 @@ class _Evaluation:
         self.estimator = choose_estimator(estimator, is_sequential(data))
         self.data, self.config, self.judged = data, config, np.flatnonzero(blocks >= 0)
         self.units, self.following = units_of(data, config), successors(data)
-        now, ahead = decisions = Decisions(0 * data.actions, 0 * data.actions)
-        for block, rows in by_label(blocks.clip(0)):
-            actor, tasks = actors[block], data.task_index[rows]
-            now[rows] = actor(data.states[rows], tasks, data.allowed[rows])
-            if is_sequential(data):
-                ahead[rows] = actor(data.next_states[rows], tasks, data.next_allowed[rows])
+        decisions = self._decisions(actors, blocks.clip(0))
 
         def fit(seen: Batch) -> tuple[Nuisances, Terms, MarkovTest]:
             nuisances = Nuisances(seen, decisions, blocks >= 0, self.units, config, rng)
@@ -140,17 +140,35 @@ class _Evaluation:
             self.adjustments += ("history",)
         self.target = Target(actors, data.n_features, decisions, terms)
 
-    def assessments(self) -> Assessments:
+    def _decisions(self, actors: list[Actor], blocks: Array) -> Decisions:
+        data = self.data
+        now, ahead = decisions = Decisions(0 * data.actions, 0 * data.actions)
+        for block, rows in by_label(blocks):
+            actor, tasks = actors[block], data.task_index[rows]
+            now[rows] = actor(data.states[rows], tasks, data.allowed[rows])
+            if is_sequential(data):
+                ahead[rows] = actor(data.next_states[rows], tasks, data.next_allowed[rows])
+        return decisions
+
+    def assessments(self, final: Actor | None = None) -> Assessments:
         data, nuisances, terms = self.data, self.nuisances, self.target.terms
         policy = self.estimator.estimate(self.target, nuisances)
         logging = doubly_robust(nuisances.logging, nuisances)
         action, single = self._best_single_action()
         estimates = [policy, logging, policy - logging]
         tailoring = doubly_robust(terms, nuisances) - single if single else None
+        if final:
+            [last] = nuisances.terms([self._decisions([final], 0 * data.actions)])
+            flattered = doubly_robust(last, nuisances) - logging
 
         def assessment(rows: Array) -> Assessment:
             labels = rows, data.task_index, self.units, self.config.level
             value, logged, gain = (estimate.interval(*labels) for estimate in estimates)
+            doubts = [*self._coverage_doubts(terms, rows), *self._markov_doubts(gain, rows)]
+            if final and gain.low > 0 and not doubts:
+                doubts = list(self._coverage_doubts(last, rows))
+                if flattered.interval(*labels).value <= 0:
+                    doubts.append("trial fits gain, but the fit to all rows does not")
             return Assessment(
                 len(rows),
                 float(np.mean(self.target.decisions.now[rows] == data.actions[rows])),
@@ -161,7 +179,7 @@ class _Evaluation:
                 tailoring.interval(*labels) if tailoring else UNKNOWN,
                 self.estimator.name,
                 self.adjustments,
-                (*self._coverage_doubts(terms, rows), *self._markov_doubts(gain, rows)),
+                tuple(doubts),
             )
 
         groups = by_label(data.task_index[self.judged])

@@ -28,6 +28,7 @@ class EvaluationConfig:
         suspicion: That of the test for a delayed effect which would turn the verdict.
         single_actions: In sequences, the most actions that are tried as the best single one.
         n_rollouts: For the model-based estimate.
+        longest_rollout: In steps.
     """
 
     kernels: KernelConfig = NUISANCES
@@ -46,3 +47,4 @@ class EvaluationConfig:
     suspicion: float = 0.1
     single_actions: int = 3
     n_rollouts: int = 2000
+    longest_rollout: int = 500

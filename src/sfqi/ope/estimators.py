@@ -1,7 +1,6 @@
 """Estimators of a policy's value in each task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import replace
 from typing import ClassVar, NamedTuple
 
@@ -9,12 +8,12 @@ import numpy as np
 
 from sfqi.kernels.ridge import HierarchicalRidge
 from sfqi.learners.kernel import inputs_of
+from sfqi.nuisance.config import ModelConfig
+from sfqi.nuisance.simulator import Actor, Simulator
 from sfqi.ope.estimate import Estimate
 from sfqi.ope.nuisances import TOLERANCE, Decisions, Nuisances, Terms, fitted_q
 from sfqi.regression.arrays import Array
-
-# From n × d states, n tasks and n × actions flags of what is allowed, to n actions.
-Actor = Callable[[Array, Array, Array], Array]
+from sfqi.rl.fqi import horizon
 
 
 class Target(NamedTuple):
@@ -78,6 +77,38 @@ class FittedQEvaluation(Estimator):
         return replace(doubly_robust(target.terms, nuisances), values=values)
 
 
+class ModelBased(Estimator):
+    """The mean return of rollouts in a model of the judged rows (Mannor et al. 2007).
+
+    Its variance is the doubly robust estimator's, which a consistent model cannot beat, with the
+    rollouts' own. It does not allow for the model's bias.
+    """
+
+    name = "model_based"
+
+    def estimate(self, target: Target, nuisances: Nuisances) -> Estimate:
+        config, rng, judged = nuisances.config, nuisances.rng, np.flatnonzero(nuisances.judged)
+        data = nuisances.data.take(nuisances.judged)
+        simulator = Simulator(data, config.kernels, ModelConfig(pessimism=False), rng)
+
+        def mixture(states: Array, tasks: Array, allowed: Array) -> Array:
+            each = [act(states[:, : target.n_columns], tasks, allowed) for act in target.actors]
+            return np.choose(rng.integers(len(each), size=len(tasks)), each)
+
+        starts = simulator.starts(config.n_rollouts, rng)
+        n_steps = int(min(7 * horizon(data), config.longest_rollout))
+        rollouts = simulator.roll_out(mixture, starts, rng.random((n_steps, len(starts))))
+        rows, n_rows = judged[starts], len(nuisances.tasks)
+        tasks, shares = nuisances.tasks[rows], 1 / np.bincount(nuisances.tasks[rows]).clip(1)
+        # V is a control variate: the rollouts need only measure how far the model is from it.
+        gaps = rollouts.returns(data.discounts[tasks].max()) - target.terms.values[rows]
+        shifts = nuisances.sums(np.bincount(rows, gaps * shares[tasks], n_rows))
+        noise = np.bincount(rows, (gaps - shifts[tasks]) * shares[tasks], n_rows)
+        robust = doubly_robust(target.terms, nuisances)
+        values = nuisances.sums(nuisances.starts * target.terms.values) + shifts
+        return Estimate(values, robust.influence + noise, robust.unseen)
+
+
 def doubly_robust(terms: Terms, nuisances: Nuisances) -> Estimate:
     """The estimate, with its efficient influence function."""
     sums, tasks, weights = nuisances.sums, nuisances.tasks, terms.weights
@@ -91,7 +122,7 @@ def doubly_robust(terms: Terms, nuisances: Nuisances) -> Estimate:
     return Estimate(direct + correction, influence, unseen)
 
 
-ESTIMATORS = {each.name: each for each in (AIPW, DoublyRobust, FittedQEvaluation)}
+ESTIMATORS = {each.name: each for each in (AIPW, DoublyRobust, FittedQEvaluation, ModelBased)}
 
 
 def choose_estimator(name: str, is_sequential: bool) -> Estimator:

@@ -22,11 +22,12 @@ def calibrated(scores: Array, outcomes: Array) -> Array:
 
 def balancing_features(nystrom: Nystrom, states: Array) -> Array:
     """Features whose inner product is the sum of a constant, a linear and a Matérn kernel."""
-    places = nystrom.standardise(states) @ nystrom.metric
+    x = nystrom.standardise(states)
+    places = x @ nystrom.metric
     values, vectors = np.linalg.eigh(matern(nystrom.centres, nystrom.centres))
     kept = values > 1e-8 * values.max(initial=0)
     smooth = matern(places, nystrom.centres) @ (vectors[:, kept] / np.sqrt(values[kept]))
-    linear = places / (np.linalg.norm(nystrom.metric) or 1)
+    linear = x / max(x.shape[1], 1) ** 0.5
     return np.hstack([np.full((len(states), 1), CONSTANT), linear, smooth])
 
 

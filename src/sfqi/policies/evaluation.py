@@ -7,16 +7,20 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from sfqi.learners.kernel import is_sequential
 from sfqi.logs.columns import Columns
-from sfqi.logs.errors import counted, warn
+from sfqi.logs.errors import LogError, counted, warn
 from sfqi.logs.log import Log
+from sfqi.nuisance.simulator import Actor
 from sfqi.ope.assessment import Assessment, Assessments, assess
+from sfqi.ope.estimators import choose_estimator
 from sfqi.policies.data import dataset_of
 from sfqi.policies.model import Model
 from sfqi.policies.recognition import training_rows
 from sfqi.policies.training import Verdict
 from sfqi.regression.arrays import Array
 
+MOST_ROWS = 200_000
 FITTED = "the model was fitted on these rows"
 HIDDEN = "the model was fitted on some of these rows, which cannot be told from the rest"
 
@@ -46,15 +50,26 @@ def evaluate(
         seed: For the folds.
     """
     log = model.read(logs, columns)
+    data = dataset_of(log, model.discount, model.clip, model.uses_step)
+    try:
+        choose_estimator(estimator, is_sequential(data))
+    except ValueError as error:
+        raise LogError(str(error)) from None
     prints = dict(zip(model.tasks, model.training.fingerprints, strict=False))
     seen, has_more = training_rows(log, model.training.digests, prints)
     notes = [f"{FITTED}, so they are not judged on: {counted(int(seen.sum()), 'row')}"]
     warn([*log.notes, *notes * bool(seen.any()), *[f"{HIDDEN}; give only new rows"] * has_more])
+    data = data.take(~seen)
+    # The policy may take an action that these logs lack. The verdict must then say so.
+    data.known[:] = True
     by_task: dict[int, Assessment] = {}
-    overall = Assessment(doubts=(FITTED,))
-    if not seen.all():
+    overall, rng = Assessment(doubts=(FITTED,)), np.random.default_rng(seed)
+    if len(data) > MOST_ROWS:
+        warn([f"the estimates use a random {MOST_ROWS:,} of the {len(data):,} rows"])
+    if len(data):
         with threadpool_limits(1):
-            by_task, overall = _assess(model, log, ~seen, estimator, seed)
+            sample = data.sample(MOST_ROWS, rng)
+            by_task, overall = assess(sample, actor_of(model, log), rng, estimator)
     rows = [by_task.get(task, Assessment(doubts=(FITTED,))) for task in range(len(log.tasks))]
     if has_more:
         *rows, overall = (replace(row, doubts=(*row.doubts, HIDDEN)) for row in (*rows, overall))
@@ -64,25 +79,14 @@ def evaluate(
     return frame
 
 
-def verdicts(model: Model, log: Log) -> tuple[list[Verdict], Verdict]:
-    held = [t for t, task in enumerate(log.transitions) if len(task)]
-    log = replace(
-        log, tasks=[log.tasks[t] for t in held], transitions=[log.transitions[t] for t in held]
-    )
-    every = np.ones(sum(map(len, log.transitions)), dtype=bool)
-    return as_verdicts(_assess(model, log, every, "auto", 0), log)
-
-
-def _assess(model: Model, log: Log, rows: Array, estimator: str, seed: int) -> Assessments:
+def actor_of(model: Model, log: Log) -> Actor:
+    """The model's policy, on the states and the tasks of that log's data set."""
     indices = np.array([model.tasks.index(name) for name in log.tasks])
 
     def actor(states: Array, tasks: Array, allowed: Array) -> Array:
         return model.choose(indices[tasks], states[:, :-1], allowed, states[:, -1].astype(int))
 
-    data = dataset_of(log, model.discount, model.clip, model.uses_step)
-    # The policy may take an action that these logs lack. The verdict must then say so.
-    data.known[:] = True
-    return assess(data.take(rows), actor, np.random.default_rng(seed), estimator)
+    return actor
 
 
 def as_verdicts(assessments: Assessments, log: Log) -> tuple[list[Verdict], Verdict]:

@@ -1,8 +1,9 @@
-"""From logs to a model, with a verdict on it from rows that were held out."""
+"""From logs to a model, with a verdict on it by sequential evaluation."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -15,24 +16,23 @@ from sfqi.features.stages import StagedBasis, within_horizon
 from sfqi.logs.columns import Columns
 from sfqi.logs.errors import FEWEST_ROWS, warn
 from sfqi.logs.log import Log, read_logs
+from sfqi.nuisance.simulator import Actor
+from sfqi.ope.assessment import DEFAULT, assess_learner
 from sfqi.policies.checks import check_endings, log_problems, scale_problems
 from sfqi.policies.config import FitConfig
 from sfqi.policies.data import dataset_of
-from sfqi.policies.default_fit import LINEAR, choose
-from sfqi.policies.evaluation import verdicts
+from sfqi.policies.default_fit import LINEAR, choose, learn_policy
+from sfqi.policies.evaluation import MOST_ROWS, actor_of, as_verdicts
 from sfqi.policies.kernel_fit import fit_kernel
 from sfqi.policies.linear_fit import DivergenceError, fit_linear
 from sfqi.policies.model import Model
 from sfqi.policies.portraying import portray
-from sfqi.policies.sampling import n_rows, sampled, split
 from sfqi.policies.settings import FitSettings
 from sfqi.policies.training import Training, Trial, Verdict, as_stored, shareable
 from sfqi.rl.batch import Batch
 
-# The verdict takes a sample of this many rows from larger logs.
-TRIAL_ROWS = 6000
-# A final policy that acts like the judged one less often than this is judged too.
-ALIKE = 0.75
+# Smaller logs are not judged: a third of one is too little to learn from.
+FEWEST_JUDGED = 100
 
 
 def fit(
@@ -75,7 +75,7 @@ def fit(
         progress: Called with a text, the steps done, and the most steps that there can be.
         horizon: Episodes last at most this many steps, and Q depends on the step.
         jobs: Threads for the default fit. The model is the same for any number.
-        verdict: Judge a trial fit on held-out episodes, into the model's `training.overall`.
+        verdict: Judge trial fits on rows that they never saw, into the model's `training.overall`.
         candidates: Linear methods, your own too, that compete with the default's candidates.
         config: The default fit's tunables.
     """
@@ -108,20 +108,14 @@ def fit(
     if not isinstance(model.basis, LearnedBasis):
         later = [*scale_problems(log, plain), *later]
 
-    found, (training, held) = None, split(sampled(log, TRIAL_ROWS, seed), seed)
-    if held and verdict:
-        settings.progress("judging on held-out rows", 0, 1)
+    record = replace(model.training, portrait=portray(model, log))
+    if verdict and len(data) >= FEWEST_JUDGED:
         # The final fit may stand where a fit to fewer rows diverges. It then has no verdict.
         with suppress(DivergenceError), threadpool_limits(1):
-            part = dataset_of(training, discount, clip, staged=bool(horizon))
-            trial = _fit(training, part, replace(settings, stability=False), features)
-            found = verdicts(trial, held)
-
-    record = replace(model.training, portrait=portray(model, log))
-    if found and held and n_rows(held) >= FEWEST_ROWS:
-        by_task, overall = as_stored(_for_final(model, trial, held, found))
-        by_task = [row for row in by_task if row["rows"] >= FEWEST_ROWS]
-        record = replace(record, verdicts=by_task, overall=overall)
+            by_task, overall = as_stored(_judge(model, log, data, settings, features))
+            if overall["rows"] >= FEWEST_ROWS:
+                by_task = [row for row in by_task if row["rows"] >= FEWEST_ROWS]
+                record = replace(record, verdicts=by_task, overall=overall)
     doubts += warn([*later, *_shortfalls(record)])
     return replace(model, training=replace(record, warnings=shareable(doubts)))
 
@@ -138,25 +132,20 @@ def _fit(log: Log, data: Batch, settings: FitSettings, basis: Basis | StagedBasi
     return replace(model, training=replace(model.training, trials=trials))
 
 
-def _for_final(
-    final: Model, trial: Model, held: Log, found: tuple[list[Verdict], Verdict]
+def _judge(
+    model: Model, log: Log, data: Batch, settings: FitSettings, basis: Basis | StagedBasis
 ) -> tuple[list[Verdict], Verdict]:
-    """A trial vouches for a final fit that acts otherwise only if that one is judged better too."""
-    agrees = [
-        np.equal(
-            *(each.choose(t, task.features, task.allowed, task.steps) for each in (final, trial))
-        )
-        for t, task in enumerate(held.transitions)
-    ]
-    by_task, overall = found
-    rows = [*by_task, overall]
-    if np.concatenate(agrees).mean() < ALIKE and any(row["verdict"] == "better" for row in rows):
-        with threadpool_limits(1):
-            others, other_overall = verdicts(final, held)
-        for row, other in zip(rows, [*others, other_overall], strict=True):
-            if row["verdict"] == "better" != other["verdict"]:
-                row.update(other)
-    return by_task, overall
+    """Repeat the whole fit on growing shares of the rows, and judge each on the rows after it."""
+    rng, done = np.random.default_rng([settings.seed, 4]), count()
+
+    def learn(rows: Batch) -> Actor:
+        settings.progress("judging trial fits", next(done), len(DEFAULT.cuts))
+        # λ is weighed against a sum over the rows.
+        lam = settings.lam and settings.lam * len(rows) / len(data)
+        return learn_policy(rows, replace(settings, lam=lam, progress=lambda *_: None), basis)
+
+    found = assess_learner(data.sample(MOST_ROWS, rng), learn, rng, actor_of(model, log))
+    return as_verdicts(found, log)
 
 
 def _shortfalls(training: Training) -> Iterator[str]:
@@ -164,5 +153,5 @@ def _shortfalls(training: Training) -> Iterator[str]:
         return
     if overall["verdict"] == "worse":
         yield "on held-out rows this policy does worse than the logged behaviour; do not deploy it"
-    elif overall["gain"] <= 0 or training.method == "cloning":
+    elif (overall["gain"] or 0) <= 0 or training.method == "cloning":
         yield "no policy was found that the logs show to beat the logged behaviour"

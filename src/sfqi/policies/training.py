@@ -71,7 +71,7 @@ class Training:
     for each feature, the share of resamples that kept it. `digests` recognise the logs, as
     `fingerprints` do in files of formats 1 and 2.
     `trials` has the default fit's candidates, with their cautious values in a model of the logs.
-    `verdicts` and `overall` are those of `evaluate` for a trial fit, on rows that it never saw.
+    `verdicts` and `overall` are those of `evaluate` for trial fits, on rows that they never saw.
     No figure stands for under five rows: such a count is None, and such a verdict is left out.
     """
 
