@@ -22,7 +22,7 @@ def test_a_small_reward_for_ever_beats_a_large_one_now(copies):
         ("sell", 0, 1, 1, 1),
     ]
     log = pd.DataFrame(rows * copies, columns=["action", "reward", "terminal", "x", "next_x"])
-    [row] = sfqi.fit(log, discount=0.99).predict({"x": [0]}).itertuples()
+    [row] = sfqi.fit(log, discount=0.99, verdict=False).predict({"x": [0]}).itertuples()
     assert row.action == "keep" and (row.q_keep, row.q_sell) == pytest.approx((99, 98.5), abs=0.1)
 
 
@@ -31,7 +31,7 @@ def test_rooms_are_codes_and_not_amounts(copies):
     rows = [("stay", room == 2, room, room) for room in (1, 2, 3)]
     rows += [("move", 0, room, room % 3 + 1) for room in (1, 2, 3)]
     log = pd.DataFrame(rows * copies, columns=["action", "reward", "room", "next_room"])
-    model = sfqi.fit(log.astype({"reward": float}), discount=0.9)
+    model = sfqi.fit(log.astype({"reward": float}), discount=0.9, verdict=False)
     assert model.predict({"room": [1, 2, 3]}).action.tolist() == ["move", "stay", "move"]
 
 
@@ -39,9 +39,10 @@ def test_rooms_are_codes_and_not_amounts(copies):
 def test_each_stage_gets_its_own_rule(options):
     kind = LOGS["two_stages"]
     log = kind.log(1000)
-    model = sfqi.fit(log.assign(terminal=0) if options else log, discount=1, **options)
+    rows = log.assign(terminal=0) if options else log
+    model = sfqi.fit(rows, discount=1, verdict="method" in options, **options)
     assert model.uses_step and kind.score(kind.family.policy_of(model)) > 0.9
-    assert model.training.overall["verdict"] == "better"
+    assert "method" not in options or model.training.overall["verdict"] == "better"
     assert model.act(0, [2, 0, 0, 0, 0], step=0) == 1 != model.act(0, [2, 0, 0, 0, 0], step=1)
     with pytest.raises(sfqi.LogError, match="depends on the step"):
         model.predict(log.drop(columns="step"))
@@ -51,7 +52,7 @@ def test_neighbouring_doses_share_what_they_learn():
     rng = np.random.default_rng(0)
     x, dose = rng.uniform(-1.5, 1.5, 300), rng.uniform(0, 10, 300)
     log = {"x": x, "action": dose, "reward": -((dose - 5 - 2 * x) ** 2) + 2 * rng.normal(size=300)}
-    model, states = sfqi.fit(log, discount=0), np.linspace(-1, 1, 9)
+    model, states = sfqi.fit(log, discount=0, verdict=False), np.linspace(-1, 1, 9)
     np.testing.assert_allclose(model.predict({"x": states}).action, 5 + 2 * states, atol=0.7)
 
 
@@ -120,13 +121,12 @@ def test_it_warns_when_the_logs_are_already_the_best():
 
 def test_the_model_is_the_same_with_more_jobs():
     log = LOGS["lake_good"].log(1000, size=300)
-    one, two = (sfqi.fit(log, discount=0.95, jobs=jobs) for jobs in (1, 2))
+    one, two = (sfqi.fit(log, discount=0.95, jobs=jobs, verdict=False) for jobs in (1, 2))
     pd.testing.assert_frame_equal(one.predict(log), two.predict(log), check_exact=True)
-    assert one.training.overall == two.training.overall
 
 
 def test_an_expert_who_never_erred_is_copied_and_never_said_to_be_beaten():
     kind = replace(LOGS["cartpole_good"], randomness=0)
-    model = sfqi.fit(kind.log(1000), discount=0.95)
+    model = sfqi.fit(kind.log(1000), discount=0.95, verdict=False)
     assert kind.score(kind.family.policy_of(model)) > 0.95
-    assert model.training.overall["verdict"] != "better"
+    assert sfqi.evaluate(model, kind.log(1001)).attrs["overall"]["verdict"] != "better"

@@ -120,7 +120,8 @@ class Nuisances:
         for train, test in self.folds:
             ridge = HierarchicalRidge(kernel, features, inputs.take(train))
             weights = np.hstack([ridge.fit(column).weights for column in taken[train].T])
-            scores[test] = KernelFit(features, weights).values(data.states[test], self.tasks[test])
+            fit = KernelFit(ridge.features, weights)
+            scores[test] = fit.values(data.states[test], self.tasks[test])
         scores = np.where(data.allowed, scores.clip(1e-6), 0)
         return scores / scores.sum(axis=1, keepdims=True).clip(1e-6)
 
