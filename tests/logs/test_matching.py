@@ -83,8 +83,8 @@ def test_one_row_gives_a_value_but_no_interval_and_no_lambda():
     with pytest.warns(LogWarning):
         model = fit(log, discount=0.5, basis="linear")
     assert any("only a guess" in warning for warning in model.training.warnings)
-    [row] = evaluate(model, log).itertuples()
-    assert row.value == pytest.approx(4) and np.isnan([row.low, row.high]).all()
+    [row] = evaluate(model, log | {"reward": [3.0]}).itertuples()
+    assert row.value == pytest.approx(6) and np.isnan([row.low, row.high]).all()
 
 
 def test_a_misspelt_mask_in_states_is_named(frame):
