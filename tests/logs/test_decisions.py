@@ -16,7 +16,7 @@ def trial():
     return pd.DataFrame({"action": action, "reward": reward, "age": rng.integers(18, 80, 600)})
 
 
-@pytest.mark.parametrize("name", ["cost", "Total Cost", "loss", "waitTime", "died"])
+@pytest.mark.parametrize("name", ["cost", "Total Cost", "loss", "waitTime", "died", "spend"])
 def test_a_cost_must_be_declared(trial, readings, name):
     frame, columns = trial.rename(columns={"reward": name}), {"rename": {name: "reward"}}
     less, more = readings(frame, "sounds like a cost", columns, discount=0)
@@ -113,3 +113,30 @@ def test_a_next_state_allows_what_its_own_row_does(walks):
     [task] = read_logs(frame).transitions
     inner = ~frame.truncated.to_numpy()
     assert task.next_allowed[inner, 1].tolist() == frame.allowed_1[frame.step > 0].tolist()
+
+
+def test_a_next_state_with_no_row_allows_what_states_like_it_do():
+    x, after = np.random.default_rng(0).normal(size=(2, 500)).round(1)
+    frame = pd.DataFrame({"action": (x > 0) * np.arange(500) % 2, "reward": x, "x": x + 1e-3})
+    frame = frame.assign(next_x=after, allowed_1=x > 0)
+    assert read_logs(frame).transitions[0].next_allowed[:, 1].tolist() == (after > 0).tolist()
+    with pytest.raises(LogError, match="'1' was taken only where it is marked as not allowed"):
+        read_logs(frame.assign(allowed_1=x <= 0))
+
+
+def test_an_amount_that_only_some_arms_have_settles_the_action(trial, readings):
+    rng = np.random.default_rng(1)
+    arm = rng.integers(4, size=600)
+    readings(trial.assign(action=arm, gift=(arm > 1) * rng.random(600)), "'gift'", discount=0)
+
+
+def test_a_score_that_is_no_probability_is_not_dropped_unasked(trial, readings):
+    frame = trial.assign(propensity=trial.age + 0.5)
+    without, kept = readings(frame, "row 0, column 'propensity' is not always", discount=0)
+    assert without.features == ["age"] and kept.features == ["age", "propensity"]
+
+
+def test_a_first_row_with_no_action_needs_no_discount_to_be_checked(trial):
+    frame = trial.astype(float)
+    frame.loc[0, ["action", "reward"]] = np.nan
+    assert sfqi.check(frame).counts.sum().sum() == 599

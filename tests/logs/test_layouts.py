@@ -223,8 +223,10 @@ def test_a_dose_is_put_on_a_grid_that_later_logs_share(tmp_path):
     sfqi.fit(doses, discount=0, **QUICK).save(tmp_path / "model.json")
     model = sfqi.Model.load(tmp_path / "model.json")
     later = doses[:3].assign(action=[0.4, 6.7, 12])
-    assert model.read(later).transitions[0].actions.tolist() == [0, 7, 10]
-    assert "in 1 row the action is far outside 0 to 10" in model.read(later).notes[0]
+    with pytest.raises(LogError, match="in 1 row the action is far outside 0 to 10"):
+        model.read(later)
+    later = model.read(pd.concat([later, doses]))
+    assert later.transitions[0].actions[:3].tolist() == [0, 7, 10] and "outside" in later.notes[0]
     assert model.act(0, [0]) == 5
     assert len(read_logs(doses[:100], discount=0).actions) == 100
     skewed = read_logs(doses.assign(action=np.exp(doses.action)), discount=0).counts()

@@ -132,3 +132,30 @@ def test_the_unit_that_recurs():
     assert sfqi.check(frame.assign(school_id=school, x=rng.random(360))).counts.sum().sum() == 360
     frame["item_id"] = rng.integers(20, size=360)
     assert read_logs(frame, discount=0).transitions[0].clusters is None
+
+
+@pytest.mark.parametrize("name", [lambda who: who, lambda who: "m" + who.astype(str)])
+def test_a_person_is_known_under_any_name(steps, readings, content, name):
+    steps["x"] += steps.episode * 7 % 60 / 10
+    frame = steps.assign(mouse=name(steps.episode // 2), episode=steps.episode % 2 + 1)
+    frame["timestamp"] = 1.7e9 + 1e4 * frame.episode + 100 * frame.step + steps.episode
+    log = readings(frame.sort_values("timestamp").drop(columns="step"), "'mouse' seems to say")[0]
+    assert content(log) == content(read_logs(steps))
+
+
+def test_a_whole_number_of_the_state_is_no_person():
+    moves = np.random.default_rng(0).normal(size=(2, 2000))
+    stock = moves[0].cumsum().round()
+    frame = pd.DataFrame({"action": moves[0] > moves[1], "reward": moves[1], "stock": stock})
+    assert read_logs(frame.assign(worth=stock + moves[1] / 10)).features == ["stock", "worth"]
+
+
+def test_steps_against_the_order_of_the_file_are_asked_about(steps, readings, content):
+    ended = steps.assign(terminal=steps.step == 5)
+    assert content(read_logs(ended[::-1])) == content(read_logs(ended))
+    log = readings(ended.assign(step=5 - ended.step), "counts down")[0]
+    assert content(log) == content(read_logs(ended))
+    log = readings(
+        steps.assign(step=((22 + 14 * steps.step) % 24).map("{}:00".format)), "no dates"
+    )[0]
+    assert content(log) == content(read_logs(steps))

@@ -227,7 +227,9 @@ def test_a_covariate_that_cannot_be_used_does_not_stop_the_fit(visits):
     log = read_logs(visits.assign(fee="1,200.50"))
     assert log.features == ["x"] and "left out 'fee'" in log.notes[0]
     twice = pd.concat([visits, visits.x.rename("n"), visits.x.rename("n")], axis=1)
-    assert read_logs(twice).features == ["x"]
+    with pytest.raises(LogError, match="more than one column is named 'n'"):
+        read_logs(twice)
+    assert read_logs(twice, Columns(ignore="n")).features == ["x"]
 
 
 def test_categories_are_gathered_from_all_tables(trial):

@@ -104,3 +104,19 @@ def test_an_output_replaces_only_its_own_kind(trial, tmp_path):
             with pytest.raises(LogError, match=f"not an sfqi {kind}"):
                 write(path)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_fit_that_never_settles_gives_no_policy():
+    rng, rows = np.random.default_rng(0), []
+    for episode in range(5):
+        x = rng.normal(size=3)
+        for _ in range(10):
+            action, after = rng.integers(2), rng.normal(size=3)
+            after[0] = x[0] + action - 0.5 + 0.2 * rng.normal()
+            rows.append((episode, action, 1 - abs(x[0]) + 0.1 * rng.normal(), x, after))
+            x = after
+    logs = pd.DataFrame(rows, columns=["episode", "action", "reward", "x", "next_x"])
+    options = {"discount": 0.99, "method": "ridge", "verdict": False}
+    with pytest.raises(LogError, match="does not settle"):
+        sfqi.fit(logs, lam=0.1, **options)
+    assert sfqi.fit(logs, **options).training.status == "converged"

@@ -46,18 +46,19 @@ def action_labels(parts: Sequence[np.ndarray], grids: Sequence[Sequence[float]])
     return labels
 
 
-def beyond_grids(parts: Sequence[np.ndarray], grids: Sequence[Sequence[float]]) -> list[str]:
-    """A note on later amounts that lie far outside the model's."""
+def check_grids(parts: Sequence[np.ndarray], grids: Sequence[Sequence[float]]) -> list[str]:
+    """A few later amounts far outside the model's get a note. More would bias its value."""
     notes = []
     for labels, grid in zip(parts, grids, strict=True):
         if len(grid) > 1:
             values = pd.to_numeric(labels, errors="coerce")
             far = (values < 2 * grid[0] - grid[1]) | (values > 2 * grid[-1] - grid[-2])
-            if far.any():
-                notes.append(
-                    f"in {counted(far.sum(), 'row')} the action is far outside {grid[0]:g} to "
-                    f"{grid[-1]:g}, and was rounded to the nearer of those"
-                )
+            rows, known = counted(far.sum(), "row"), f"{grid[0]:g} to {grid[-1]:g}"
+            problem = f"in {rows} the action is far outside {known}"
+            # The top value of a grid of quantiles stands for a tail of this share.
+            if far.mean() > 1 / len(grid):
+                raise LogError(f"{problem}, which the model knows; fit it to these logs too")
+            notes += [f"{problem}, and was rounded to the nearer of those"] * bool(far.any())
     return notes
 
 

@@ -17,10 +17,10 @@ from sfqi.logs.table import Table
 
 # Each variable's values in the states, and in the next states.
 States = tuple[dict[str, np.ndarray], dict[str, np.ndarray]]
+MOST_ROWS = 50_000
 # Why a column that might have been a feature is none.
 REASONS = {
     "free text": "free text",
-    "named twice": "two columns have this name",
     "unreadable": "some of its cells are not numbers, and it has no bearing on the action",
     "outcome": "it tells how the episode will go",
     "changing": "it changes within episodes, and has no next value and no bearing on the action",
@@ -99,21 +99,29 @@ def learn_encoder(
     return TableEncoder(*stored, [], types.get(logged), scale.stride, scale.levels, most)
 
 
-def masks_of(table: Table, used: Episodes, actions: list[str]) -> dict[str, np.ndarray]:
-    """Without a column of its own, a next state allows what a row that starts from it does."""
-    now, later, going, order = {}, {}, ~used.terminal, used.order
+def masks_of(
+    table: Table, used: Episodes, actions: list[str], encoder: TableEncoder, states: States
+) -> dict[str, np.ndarray]:
+    """A next state with no column or row of its own allows what states like it do."""
+    now, later, going = {}, {}, ~used.terminal
     for action, name in mask_columns(table).items():
         flags, twin = table.allows(name, _among(table, used.state)), table.columns.next_of(name)
         source, rows = (twin, used.state) if table.find(twin) else (name, used.following)
         later[action] = table.allows(source, _among(table, rows[going]))[rows]
         now[action], unlinked = flags[used.state], going & (rows == used.state)
-        if source == name and len(order.states) and not flags.all():
-            by_state = pd.Series(flags).groupby(order.states).mean()
-            seen = by_state.reindex(order.next_states[rows]).to_numpy()
-            if by_state.isin([0, 1]).all():
-                later[action] = np.where(unlinked & ~np.isnan(seen), seen == 1, later[action])
-            if (unlinked & np.isnan(seen)).mean() > 0.5:
-                table.found.notes.append(f"no column {quoted(twin)}, so it is taken not to change")
+        if source == name and unlinked.any() and not flags.all():
+            from sklearn.tree import DecisionTreeClassifier
+
+            tasks, some = (
+                pd.factorize(table.tasks[used.state])[0],
+                slice(0, None, 1 + len(rows) // MOST_ROWS),
+            )
+            seen, reached = (
+                np.column_stack([tasks[at], encoder.features(each, at)]).clip(-1e38, 1e38)
+                for each, at in zip(states, (some, unlinked), strict=True)
+            )
+            tree = DecisionTreeClassifier(random_state=0).fit(seen, now[action][some])
+            later[action][unlinked] = tree.predict(reached)
     if not now:
         return {}
     check_masks({a: now[a] & (later[a] | ~going) for a in now}, actions, table.source)

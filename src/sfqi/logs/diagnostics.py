@@ -1,6 +1,7 @@
 """A log checked against itself: roles that only its episodes show, and readings left in doubt."""
 
 import re
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 
 from sfqi.logs import statistics
 from sfqi.logs.columns import folded, words
-from sfqi.logs.episodes import LAST_ROWS, Episodes, end_readings
+from sfqi.logs.episodes import ALONE, LAST_ROWS, Episodes, end_readings
 from sfqi.logs.errors import LogError, Readings, listing, quoted
 from sfqi.logs.resets import jumps
 from sfqi.logs.schema import CLOCK, ENOUGH_ROWS, FEATURES, MANY_VALUES, Schema, refined
@@ -20,10 +21,13 @@ STAGE = re.compile(
     r"(stage|visit|period|round|trial|turn|wave|phase|hour|day|week|month|year|time|t)(_n\w*)?"
 )
 COST = re.compile(
-    r"(?!.*(neg|minus|sav|reduc|avoid|weight_loss))(\w+_)?(costs?|loss(es)?|penalt(y|ies)|errors?"
-    r"|regret|expenses?|latency|delays?|wait(ing)?|mortality|deaths?|died|dead|churn(ed)?|failures?"
-    r"|duration|length_of_stay|emissions?|accidents?|complications?|bleed\w*|dropout|injur\w+"
-    r"|readmi\w+|relapsed?|harms?|damages?|pain|downtime|defects?|waste|fuel|risk)(_\w+)?"
+    r"(?!.*(neg|minus|sav|reduc|avoid|weight_loss|free|relief|adjusted))(\w+_)?(cost|loss|lost"
+    r"|penalt(y|ie)|error|r?mse|mae|regret|expense|expenditure|spend(ing)?|fine|latency|delay"
+    r"|wait(ing)?|duration|(response|travel|recovery)_time|(time|days)_to_(recover|heal)\w*|los"
+    r"|length_of_stay|hospital\w*|mortality|death|died|dead|relapsed?|readmi\w+|complication"
+    r"|bleed\w*|infect\w+|injur\w+|symptom|severity|toxicity|pain|harm|risk|churn(ed)?|dropout"
+    r"|attrition|cancel\w*|no_show|default(ed)?|recidivism|complaint|fail(ure|ed)|crash|accident"
+    r"|damage|defect|downtime|stockout|waste|fuel|emission|energy_used?)(e?s)?(_\w+)?"
 )
 FATE = re.compile(r"(is_)?(masks?|alive|cont(inue)?s?|running|died|dead|quit|exit|stop(ped)?)")
 TREATMENT = re.compile(r"action|arm|treat|trt|group|variant|condition|drug|dose|assign|offer|choi")
@@ -245,13 +249,12 @@ class Diagnostics:
     def _check_order(self) -> None:
         """Rows that are joined as they stand, against a column that suggests otherwise."""
         table, schema, sample, ask = self.table, self.schema, self.sample, self.table.found.ask
-        alone: Readings = {"each row is one decision": {"one_step": True}}
         if schema.has_next:
             states, going = sample.order.states, ~sample.terminal
             moves = (states[self.rows] != states[sample.following])[going].any()
             if moves and np.array_equal(states, sample.order.next_states):
                 wrong = {"the next values are wrong": {"ignore": list(schema.twins.values())}}
-                ask("each next state equals its own state, not the next row's", wrong | alone)
+                ask("each next state equals its own state, not the next row's", wrong | ALONE)
             return
         named = table.find("episode")
         n_named = table.column(named).nunique() if named else 1
@@ -262,7 +265,11 @@ class Diagnostics:
                 if n_named < n_values <= len(table) / 2 and self._changes(name):
                     owns = {"it says whose rows they are": {"rename": {header: "person_id"}}}
                     other = {"the rows follow each other anyway": {"ignore": [header]}}
-                    ask(f"{quoted(name)} changes from row to row, and recurs", owns | other | alone)
+                    ask(f"{quoted(name)} changes from row to row, and recurs", owns | other | ALONE)
+            for name in filter(self._links_rows, schema.open_features[:50]):
+                owns = {"it does": {"rename": {table.original(name): "person_id"}}}
+                other = {"it is part of the state": {"keep": [name]}}
+                ask(f"{quoted(name)} seems to say whose rows these are", owns | other | ALONE)
         if schema.having("step", "time") or not schema.owners or table.columns.sort is False:
             return
         for name in filter(lambda name: STAGE.fullmatch(words(name)), schema.having("number")):
@@ -273,6 +280,25 @@ class Diagnostics:
                 step = {"it gives their order": {"rename": {table.original(name): "step"}}}
                 kept = {"the file has them in order": {"sort": False}}
                 ask(f"the rows are not in order of {quoted(name)}", step | kept)
+
+    def _links_rows(self, name: str) -> bool:
+        """Whether rows are like the next one with their value, and unlike the next without."""
+        values, joined = self._values(name), self.sample.following != self.rows
+        if (values % 1).any() or not FEW <= len(pd.unique(values)) <= len(values) / 4:
+            return False
+        others = replace(self.schema, roles=self.schema.roles | {name: "identifier"})
+        order = np.lexsort((values, self.ids))
+        same = (np.diff(values[order]) == 0) & (np.diff(self.ids[order]) == 0)
+        across = joined & (values != np.roll(values, -1))
+        pairs = [
+            (self.rows[order][:-1][same], self.rows[order][1:][same]),
+            (self.rows[across], self.sample.following[across]),
+            (self.rows, np.random.default_rng(0).permutation(self.rows)),
+        ]
+        if min(same.sum(), across.sum()) < FEW:
+            return False
+        own, other, chance = (np.median(jumps(self.table, others, *pair)) for pair in pairs)
+        return bool(own > 0 and other > max(2 * own, 0.7 * chance))
 
     def _check_last_rows(self) -> None:
         """An episode that stops with no flag was cut off, if its last row is like the rest."""
@@ -335,7 +361,12 @@ class Diagnostics:
         if (bad := ~((values > 0) & (values <= 1))[rows]).any():
             if table.columns.propensity:
                 raise table.error(rows[bad.argmax()], name, "a propensity is above 0 and at most 1")
-            found.notes.append(f"{quoted(name)} is not used: a propensity is above 0 and at most 1")
+            problem = "is not always above 0 and at most 1, as a propensity is"
+            if pd.Series(values[rows]).nunique() > 1:  # it may be all that shows a confounder
+                readings = {"it has no bearing on the action": {"ignore": [table.original(name)]}}
+                state = {"it is part of the state": {"keep": [name]}}
+                found.ask(f"{table.place(rows[bad.argmax()], name)} {problem}", readings | state)
+            found.notes.append(f"left out {quoted(name)}, which {problem}")
             return None
         if len(labels) != 2 or self.schema.actions[1:]:
             return values

@@ -19,6 +19,7 @@ from sfqi.logs.table import Table
 EARLIER = re.compile(r"(prior|prev|previous|last)_\w+")
 ENDED: Readings = {"nothing follows an episode's last row": {"last_is_terminal": True}}
 LAST_ROWS = ENDED | {"the episodes were only cut off": {"last_is_terminal": False}}
+ALONE: Readings = {"each row is one decision": {"one_step": True}}
 ARRIVAL: Readings = {"each row holds the action and reward that led to it": {"arrival": True}}
 
 
@@ -239,7 +240,9 @@ def _check_arrival(
         readings = LAST_ROWS if np.nan_to_num(rewards[firsts]).any() else LAST_ROWS | ARRIVAL
         table.found.ask("the last rows of episodes hold rewards, but no action", readings)
     elif problem and table.columns.arrival is None and not np.isnan(rewards[acted]).all():
-        table.found.ask(problem, ARRIVAL | {"each holds those that followed": {"arrival": False}})
+        readings = ARRIVAL | {"each holds those that followed": {"arrival": False}}
+        is_named = schema.owners or schema.having("step", "terminal", "truncated")
+        table.found.ask(problem, readings if is_named or (~acted).sum() > 1 else ALONE | readings)
 
 
 def _lacks_next_state(table: Table, schema: Schema, order: Order) -> np.ndarray:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sfqi.logs.actions import action_labels, beyond_grids, masked_actions
+from sfqi.logs.actions import action_labels, check_grids, masked_actions
 from sfqi.logs.columns import ALLOWED, Columns, folded, matches, rename_advice
 from sfqi.logs.dataset import learn_encoder, masks_of, states_of, variables_of
 from sfqi.logs.diagnostics import Diagnostics
@@ -24,6 +24,7 @@ from sfqi.logs.limits import check_limit
 from sfqi.logs.order import without_copies
 from sfqi.logs.schema import Schema, find_schema, mask_columns
 from sfqi.logs.sources import read_tables
+from sfqi.logs.statistics import FEW
 from sfqi.logs.table import Table
 from sfqi.rl.transitions import Transitions
 
@@ -119,7 +120,9 @@ def read_in_terms(
     encoder = terms.encoder if terms else learn_encoder(table, schema, used, states, parts)
     if len(parts) != len(encoder.action_grids):
         raise LogError(f"{table.source}: its actions have another number of parts than before")
-    notes += encoder.surprises(states[0]) + beyond_grids(parts, encoder.action_grids) * bool(terms)
+    notes += encoder.surprises(states[0]) + (
+        check_grids(parts, encoder.action_grids) if terms else []
+    )
     labels, owners = action_labels(parts, encoder.action_grids), table.tasks[used.state]
     advice = f"; if they are amounts, use {option('Columns.action_grid', 15)}"
     check_limit("the logs", "tasks", len(pd.unique(owners)))
@@ -148,8 +151,9 @@ def read_in_terms(
         **({"episodes": used.ids, "steps": episodes.ranks[episodes.usable]} if is_told else {}),
         **({} if propensities is None else {"propensities": propensities[used.action]}),
         **{name: values[used.state] for name, values in by_row.items() if values is not None},
-        **masks_of(table, used, actions),
+        **masks_of(table, used, actions, encoder, states),
     }
+    _check_masks(table, arrays, actions)
     del table  # so that the cells are freed as they are encoded
     codes = positions(owners, tasks)
     # Single decisions stay in the file's order.
@@ -173,6 +177,17 @@ def restricted_actions(actions: list[str], transitions: list[Transitions]) -> li
     masks = [task.allowed for task in transitions if task.allowed is not None]
     masks += [t.next_allowed[~t.terminal] for t in transitions if t.next_allowed is not None]
     return [name for a, name in enumerate(actions) if not all(m[:, a].all() for m in masks)]
+
+
+def _check_masks(table: Table, arrays: dict[str, np.ndarray], actions: list[str]) -> None:
+    """A column that is true where an action is forbidden would make the policy break the rule."""
+    for action, flags in enumerate(np.transpose(arrays.get("allowed", []))):
+        taken = arrays["actions"] == action
+        if min(taken.sum(), flags.sum()) >= FEW and not flags[taken].any():
+            raise LogError(
+                f"{table.source}: the action {quoted(actions[action])} was taken only where it is "
+                "marked as not allowed; its column must be true where it is allowed"
+            )
 
 
 def _check_options(table: Table) -> None:

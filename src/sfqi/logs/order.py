@@ -114,7 +114,7 @@ def find_order(
             restarts, marked = falls, marked or falls.any()  # each episode has a clock of its own
         elif falls.any():
             if joined and table.columns.sort is None:
-                _check_sorting(table, schema, clock[rows], falls, same)
+                _check_sorting(table, schema, clock[rows], falls, same, flagged[rows])
             # A file with the newest row first has the rows of one day in that order too.
             backwards = np.arange(len(rows)) * (-1 if (strides[same] <= 0).all() else 1)
             rows = np.lexsort((backwards, clock, groups))
@@ -214,7 +214,7 @@ def _times(
             advice = f"or keep the table's order with {option('Columns.sort', False)}"
             raise LogError(f"{error}, {advice}") from None
         return None
-    rows, is_trusted = np.lexsort((times, groups)), is_step or table.columns.sort or not is_clock
+    rows, is_trusted = np.lexsort((times, groups)), table.columns.sort or not is_clock
     if any(not np.array_equal(rows, np.lexsort((other, groups))) for other in others):
         problem, readings = "leaves the day and the month in doubt (write 2024-01-31)", AS_FILED
     elif not (is_trusted or np.array_equal(rows, np.argsort(groups, kind="stable"))):
@@ -244,7 +244,12 @@ def _disorder(table: Table, groups: np.ndarray, steps: np.ndarray, stray: np.nda
 
 
 def _check_sorting(
-    table: Table, schema: Schema, times: np.ndarray, falls: np.ndarray, same: np.ndarray
+    table: Table,
+    schema: Schema,
+    times: np.ndarray,
+    falls: np.ndarray,
+    same: np.ndarray,
+    ends: np.ndarray,
 ) -> None:
     """Hours or months that start again contradict the file's order as a shuffle would not."""
     groups = np.append(0, np.cumsum(~same))
@@ -254,6 +259,8 @@ def _check_sorting(
         problem = "seems to start again within episodes"
     elif _n_repeats(groups, times) > 0.05 * len(times) and (np.diff(times)[same] > 0).any():
         problem = "often has one value twice"
+    elif (falls == same).all() and (ends[1:] & same).any() and not (ends[:-1] & same).any():
+        problem = "counts down to the ends of episodes"
     else:
         return
     name = quoted(table.original(schema.having("step", "time")[0]))

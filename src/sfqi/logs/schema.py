@@ -103,12 +103,10 @@ def find_schema(table: Table, myopic: bool, variables: Sequence[str] | None = No
     roles |= dict.fromkeys(_propensities(table, actions, set(names) - chosen), "propensity")
     if columns.cluster and table.require(columns.cluster) not in {*roles, *chosen}:
         roles[table.require(columns.cluster)] = "identifier"
-    has_next, is_open = any(twins.values()), variables is None and not columns.features
+    is_open = variables is None and not columns.features
     for name in [each for each in names if each not in roles]:
         if name in chosen:
             roles[name] = _kind(table, name)
-        elif name in table.repeated and has_next and not twins[name]:
-            roles[name] = "named twice"
         elif told := _role_by_name(table, name, bool(twins[name])):
             roles[name] = told
         else:

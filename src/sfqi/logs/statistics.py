@@ -119,6 +119,11 @@ def separates(values: np.ndarray, actions: np.ndarray, is_category: bool) -> str
             and slips <= (codes.max() > 2) * min(len(own), len(codes) - len(own)) / 100
         ):
             return "value"
+        # So may one that only some of the arms have.
+        if codes.max() > 2 * FEW and len(own) == sizes[np.unique(own)].sum() >= 2 * FEW <= len(
+            codes
+        ) - len(own):
+            return "value"
     if len(pd.unique(codes * len(sizes) + actions)) > codes.max() + 1:
         return None
     n_runs = np.count_nonzero(np.diff(actions[np.argsort(values, kind="stable")])) + 1

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from typing import Any
+from warnings import catch_warnings
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -17,6 +18,7 @@ from sfqi.policies.data import dataset_of
 from sfqi.policies.model import Model
 from sfqi.policies.recognition import Digests
 from sfqi.policies.training import shareable, shareable_counts
+from sfqi.regression.solution import ConvergenceWarning
 from sfqi.rl.linear_q import LinearQ
 from sfqi.tuning.new_task import fit_new_task
 
@@ -35,8 +37,11 @@ def extend(model: Model, logs: Any, *, columns: Columns | None = None) -> Model:
     old, constraint = model.training, model.constraint
     # Tasks added before were not learned from, so the order of additions does not matter.
     n_learned = len(model.tasks) - len(old.added_tasks)
-    with threadpool_limits(1):
-        added = _fit_new_tasks(model, model.q.take(slice(n_learned)), log)
+    try:
+        with threadpool_limits(1), catch_warnings(action="error", category=ConvergenceWarning):
+            added = _fit_new_tasks(model, model.q.take(slice(n_learned)), log)
+    except ConvergenceWarning as warning:
+        raise LogError(str(warning)) from None
     if constraint:
         mean = np.mean(constraint.weights[:n_learned], axis=0).tolist()
         constraint = replace(constraint, weights=constraint.weights + [mean] * len(log.tasks))

@@ -1,6 +1,8 @@
 """A model by one of the sources' methods, on the raw variables or on a given grid of RBFs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,18 +18,21 @@ from sfqi.policies.policy_learners import Nuisances
 from sfqi.policies.settings import FitSettings
 from sfqi.policies.training import record, spreads
 from sfqi.regression.arrays import Array, Matrix
+from sfqi.rl.fqi import FQIResult
 from sfqi.rl.linear_q import LinearQ
 from sfqi.rl.transitions import Transitions
 from sfqi.tuning.learn import Learned, learn
-from sfqi.tuning.search import Progress
+from sfqi.tuning.search import RETREATS, Progress
 from sfqi.tuning.stability import keep_rates
 
 # Resampling repeats the fit, so by default it is done up to this many rows × features.
 RESAMPLE_UP_TO = 1_000_000
+# A run that stops early may still move targets by this many SDs of the rewards, or have this gap.
+SETTLED, WIDEST_GAP = 0.01, 1e-3
 
 
 class DivergenceError(LogError):
-    """The values grow without bound, so there is no policy."""
+    """The values grow without bound or never settle, so there is no policy."""
 
 
 def fit_linear(log: Log, settings: FitSettings, basis: Basis | StagedBasis) -> Model:
@@ -38,7 +43,11 @@ def fit_linear(log: Log, settings: FitSettings, basis: Basis | StagedBasis) -> M
     }
     learned = _learn(tasks, len(log.actions), settings, settings.progress)
     result, q = learned.result, LinearQ.join([learned.q])  # laid out as it will be when loaded
-    doubts = list(_fit_problems(result.status, result.solver_converged, q))
+    doubts = list(check_status(result.status, q))
+    if flaw := _flaw(result, tasks):
+        raise DivergenceError(flaw)
+    if not len(q.support):
+        doubts.append("no feature was kept, so each task always takes the same action")
     assert learned.learner
     if settings.lam is None and learned.learner.takes_lam and not learned.curve:
         doubts.append("there are too few rows to hold any out, so lambda is only a guess")
@@ -85,7 +94,7 @@ def linear_policy(
             actions[rows] = learned.q.act(task, x[rows], allowed[rows])
         return actions
 
-    return None if learned.result.status == "diverged" else act
+    return None if _flaw(learned.result, data.tasks) else act
 
 
 def _learn(
@@ -93,7 +102,15 @@ def _learn(
 ) -> Learned:
     names = ("method", "lam", "discount", "clip", "shared_mean", "seed")
     options = {name: getattr(settings, name) for name in names}
-    return learn(tasks, n_actions=n_actions, progress=progress, **options)
+    run = partial(learn, tasks, n_actions=n_actions, progress=progress, **options)
+    learned = first = run()
+    # Held-out error cannot see that a run does not settle, so a λ of our choosing is raised.
+    for factor in RETREATS if settings.lam is None and first.lam else ():
+        if learned.result.status == "diverged" or not _flaw(learned.result, tasks):
+            break
+        safer = run(method=first.learner, lam=first.lam * factor)
+        learned = replace(first, lam=safer.lam, result=safer.result, transfer=None)
+    return learned
 
 
 def check_status(status: str, q: LinearQ) -> Iterator[str]:
@@ -111,11 +128,16 @@ def check_status(status: str, q: LinearQ) -> Iterator[str]:
         )
 
 
-def _fit_problems(status: str, solver_converged: bool, q: LinearQ) -> Iterator[str]:
-    yield from check_status(status, q)
-    lam = option("lam")
-    if not solver_converged:
+def _flaw(result: FQIResult, tasks: Sequence[Transitions]) -> str:
+    """Why the policy would depend on where the run happened to stop, if it would."""
+    lam, rewards = option("lam"), np.concatenate([task.rewards for task in tasks])
+    moves = max(result.changes[-10:]) > SETTLED * (rewards.std() or np.abs(rewards).max())
+    if moves and not result.converged:
+        return (
+            "fitted Q iteration does not settle on these logs, so there is no policy; "
+            f"try a larger {lam} or a smaller {option('discount')}"
+        )
+    if any(solution.gap > WIDEST_GAP for solution in result.solutions):
         scaling = option("standardize", True)
-        yield f"a regression stopped short of its optimum; {scaling} or a larger {lam} may help"
-    if not len(q.support):
-        yield "no feature was kept, so each task always takes the same action"
+        return f"a regression stopped short of its optimum; try {scaling} or a larger {lam}"
+    return ""
