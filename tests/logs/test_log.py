@@ -273,3 +273,8 @@ def test_a_word_in_another_case_or_width_is_the_same_label(frame):
     other.loc[0, "task"] = "ZÜRICH"
     other.loc[frame.index[frame.action == "heat"][:3], "action"] = ["Heat", "heat.", "ｈｅａｔ"]
     assert_holds(read_logs(other), frame)
+
+
+def test_flags_as_a_german_excel_writes_them(write):
+    path = write("action;reward;terminal;x;next_x\na;0,5;FALSCH;0;1\nb;1;WAHR;1;2")
+    assert read_logs(path).transitions[0].terminal.tolist() == [False, True]

@@ -120,3 +120,19 @@ def test_a_fit_that_never_settles_gives_no_policy():
     with pytest.raises(LogError, match="does not settle"):
         sfqi.fit(logs, lam=0.1, **options)
     assert sfqi.fit(logs, **options).training.status == "converged"
+
+
+@pytest.mark.parametrize("allowed", [["no", "yes"], [np.nan, 1], [2, 1], {"drug": False}])
+def test_only_flags_say_what_is_allowed(trial, allowed):
+    model, state = sfqi.fit(trial, **LINEAR), {"age": 9, "sex": "f", "ward": "a"}
+    assert model.act(0, state, allowed=[False, True]) == "wait"
+    with pytest.raises(LogError, match="one flag for each"):
+        model.act(0, state, allowed=allowed)
+
+
+def test_the_rare_disasters_of_one_action_count():
+    action = np.arange(2000) % 2
+    reward = action + np.random.default_rng(0).normal(size=2000)
+    for rows, best in (([1, 3, 5, 7, 9], 0), ([1, 2, 3, 4, 5], 1)):
+        logs = {"action": action, "reward": np.where(np.isin(range(2000), rows), -999, reward)}
+        assert sfqi.fit(logs, **LINEAR).act(0, []) == best

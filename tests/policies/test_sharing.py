@@ -69,3 +69,12 @@ def test_no_stored_count_is_under_five(tmp_path):
     assert not any(small["rows"]) and small["agreement"] is None
     assert 2 not in portrait["logged"]
     assert "97" not in [label for each in portrait["influences"] for label in each["bins"]]
+
+
+@pytest.mark.parametrize("n_rows", [15, 200])
+def test_addresses_and_notes_are_no_categories(n_rows, tmp_path):
+    logs = people(200, 0)[["action", "reward", "income"]][:n_rows]
+    logs["contact"] = [f"secret{row // 8}@example.org" for row in range(n_rows)]
+    logs["note"] = ["secret"] * 3 + [None] * (n_rows - 3)
+    sfqi.fit(logs, discount=0, method="ridge", lam=1, verdict=False).save(tmp_path / "model.json")
+    assert "secret" not in (tmp_path / "model.json").read_text(encoding="utf-8")

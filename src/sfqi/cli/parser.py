@@ -7,13 +7,14 @@ import re
 import shlex
 from collections.abc import Sequence
 from importlib.metadata import PackageNotFoundError, version
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from sfqi.cli.column_options import SCOPES, add_column_options, names
 from sfqi.cli.inspecting import add_inspect_options
 from sfqi.learners.registry import learners
 
 NEGATIVE_NUMBER = re.compile(r"-\.?\d[\d._]*([eE][-+]?\d+)?")
+DISCOUNT: dict[str, Any] = {"dest": "discount", "type": float, "metavar": "G"}
 LOG_HELP = "CSV, Parquet, Excel, NPZ, Stata, SAS or SPSS: with a task column, or one for each task"
 
 
@@ -43,13 +44,7 @@ def build_parser() -> Parser:
         return added
 
     check = command("check", "count the rows and find what would spoil a fit", False, True)
-    check.add_argument(
-        "--gamma",
-        dest="discount",
-        type=float,
-        metavar="G",
-        help="as for fit: 0 needs no next states",
-    )
+    check.add_argument("--gamma", **DISCOUNT, help="as for fit: 0 needs no next states")
     fit = command("fit", "learn one policy for each task", False, True)
     _add_fit_options(fit)
     predict = command("predict", "print the best action and each Q, as CSV", True, False)
@@ -70,64 +65,25 @@ def build_parser() -> Parser:
 
 
 def _add_fit_options(parser: Parser) -> None:
-    add = parser.add_argument
-    add(
-        "--gamma",
-        dest="discount",
-        required=True,
-        type=float,
-        metavar="G",
-        help="the discount, from 0 to 1",
-    )
+    add, switch = parser.add_argument, argparse.BooleanOptionalAction
+    add("--gamma", **DISCOUNT, required=True, help="the discount, from 0 to 1")
     add("--out", required=True, metavar="MODEL", help="the model file to write")
-    add(
-        "--method",
-        default="auto",
-        type=lambda name: name if ":" in name else name.lower(),
-        metavar="M",
-        help=f"auto (the default: the best of many), {', '.join(learners())}, or module:Name",
-    )
-    add(
-        "--candidate",
-        dest="candidates",
-        action="append",
-        default=[],
-        metavar="M",
-        help="a linear method or module:Name that competes in the default fit; may be repeated",
-    )
-    add(
-        "--lam",
-        type=float,
-        metavar="L",
-        help="the penalty's weight (default: chosen from the logs); with no --method, means gl",
-    )
-    add(
-        "--shared-mean",
-        type=float,
-        metavar="RHO",
-        help="shrink tasks towards common weights, which are penalised RHO times as much",
-    )
-    add(
-        "--clip",
-        nargs=2,
-        default=True,
-        type=float,
-        metavar=("LOW", "HIGH"),
-        help="known bounds on Q (default: what the rewards could add up to)",
-    )
-    add(
-        "--stability",
-        action=argparse.BooleanOptionalAction,
-        help="measure how often resamples keep each feature (default: unless the logs are large)",
-    )
+    text = f"auto (the default: the best of many), {', '.join(learners())}, or module:Name"
+    add("--method", default="auto", type=method_name, metavar="M", help=text)
+    text = "a linear method or module:Name that competes in the default fit; may be repeated"
+    add("--candidate", dest="candidates", action="append", default=[], metavar="M", help=text)
+    text = "the penalty's weight (default: chosen from the logs); with no --method, means gl"
+    add("--lam", type=float, metavar="L", help=text)
+    text = "shrink tasks towards common weights, which are penalised RHO times as much"
+    add("--shared-mean", type=float, metavar="RHO", help=text)
+    text = "known bounds on Q (default: what the rewards could add up to)"
+    add("--clip", nargs=2, default=True, type=float, metavar=("LOW", "HIGH"), help=text)
+    text = "measure how often resamples keep each feature (default: unless the logs are large)"
+    add("--stability", action=switch, help=text)
     add("--horizon", type=int, metavar="H", help="episodes last H steps, and Q depends on the step")
     add("--jobs", type=int, default=1, metavar="N", help="threads to use (default: 1)")
-    add(
-        "--verdict",
-        action=argparse.BooleanOptionalAction,
-        default=True,
-        help="judge a trial fit on held-out episodes (default: yes)",
-    )
+    text = "judge a trial fit on held-out episodes (default: yes)"
+    add("--verdict", action=switch, default=True, help=text)
     add("--seed", type=int, default=0, help="for folds and resamples (default: 0)")
 
 
@@ -136,12 +92,8 @@ def _add_basis_options(parser: Parser) -> None:
     add("--standardize", action="store_true", help="scale the features to equal variance")
     add("--basis", choices=["linear", "rbf"], help="the raw variables, or bumps (default: chosen)")
     add("--rbf-over", type=names, metavar="A,B*", help="the variables to expand (default: all)")
-    add(
-        "--rbf-grid",
-        type=grid_sizes,
-        metavar="N,M",
-        help="centres along each variable; several sizes give several grids (default: up to 10)",
-    )
+    text = "centres along each variable; several sizes give several grids (default: up to 10)"
+    add("--rbf-grid", type=grid_sizes, metavar="N,M", help=text)
     add("--rbf-width", type=float, metavar="W", help="in grid spacings (default: 0.5)")
     add("--rbf-normalize", action="store_true", default=None, help="make each grid sum to 1")
 
@@ -151,6 +103,10 @@ def _version() -> str:
         return version("sfqi")
     except PackageNotFoundError:
         return "(not installed)"
+
+
+def method_name(name: str) -> str:
+    return name if ":" in name else name.lower()
 
 
 def grid_sizes(text: str) -> list[int]:

@@ -32,6 +32,12 @@ def without_wild_values(log: Log) -> Log:
     wild |= ((following < low) | (following > high)) & ~terminal[:, None]
     low, high = _fences(rewards[:, None])
     paid = ((rewards < low) | (rewards > high)) & (~terminal | terminal.all())
+    actions = np.concatenate([task.actions for task in tasks])
+    if (
+        np.isin(actions, actions[paid]).mean() ** (paid.sum() - len(set(actions[paid]))) < 0.2
+        and paid.sum() > 2
+    ):
+        paid[:] = False  # a risk or a prize of certain actions, since slips would hit all alike
     rows = wild.any(axis=1) | paid
     masks = np.split(~rows, np.cumsum([len(task) for task in tasks])[:-1])
     if not rows.any() or not all(mask.any() for mask in masks):

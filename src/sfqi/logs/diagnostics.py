@@ -363,9 +363,9 @@ class Diagnostics:
                 raise table.error(rows[bad.argmax()], name, "a propensity is above 0 and at most 1")
             problem = "is not always above 0 and at most 1, as a propensity is"
             if pd.Series(values[rows]).nunique() > 1:  # it may be all that shows a confounder
-                readings = {"it has no bearing on the action": {"ignore": [table.original(name)]}}
+                unused = {"it has no bearing on the action": {"ignore": [table.original(name)]}}
                 state = {"it is part of the state": {"keep": [name]}}
-                found.ask(f"{table.place(rows[bad.argmax()], name)} {problem}", readings | state)
+                found.ask(f"{table.place(rows[bad.argmax()], name)} {problem}", unused | state)
             found.notes.append(f"left out {quoted(name)}, which {problem}")
             return None
         if len(labels) != 2 or self.schema.actions[1:]:

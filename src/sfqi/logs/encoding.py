@@ -276,7 +276,8 @@ def _learned(variable: Variable, values: np.ndarray, later: np.ndarray, most: in
         ).sum()
     counts = counts[in_order(counts.index)].sort_values(ascending=False, kind="stable")
     # In a log of a few rows every category is rare, and still is all that there is to go by.
-    common = counts[counts >= FEWEST_ROWS] if len(values) >= 4 * FEWEST_ROWS else counts
+    is_tiny = len(values) < 4 * FEWEST_ROWS and missing.mean() < 0.5  # and no column of notes
+    common = counts if is_tiny else counts[counts >= FEWEST_ROWS]
     levels = in_order(common.index[:most])
     variable = replace(variable, levels=levels, others=len(levels) < len(counts))
     sizes = [*counts[levels], *[counts.sum() - counts[levels].sum()] * variable.others]

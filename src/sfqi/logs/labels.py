@@ -11,9 +11,10 @@ import pandas as pd
 from sfqi.logs.columns import folded, tidy
 from sfqi.logs.errors import listing, quoted
 
-FLAGS = dict.fromkeys(("1", "true", "t", "yes", "y"), True) | dict.fromkeys(
-    ("0", "false", "f", "no", "n", ""), False
-)
+# Excel writes true and false in its user's language.
+TRUE = ("1", "true", "t", "yes", "y", "wahr", "vrai", "verdadero", "vero", "waar")
+FALSE = ("0", "false", "f", "no", "n", "", "falsch", "faux", "falso", "onwaar")
+FLAGS = dict.fromkeys(TRUE, True) | dict.fromkeys(FALSE, False)
 # How R, pandas, SQL, SAS, Stata, spreadsheets and people write that there is no value.
 MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", r"\n", ".", "?", "-"}
 MISSING |= {"--", "–", "—", "missing", "unknown"}

@@ -18,7 +18,9 @@ from sfqi.logs.times import EPOCH, holds_times
 # Names are matched as `words` gives them.
 ID = r"_?(id|uuid|guid|key|no|num|number|nr|index|idx)"
 PEOPLE = "patient|subject|participant|user|student|learner|person|customer|client|visitor|player"
-PERSON = re.compile(rf"(\w+_)?({PEOPLE}|member|account){ID}|uid|pid|mrn|u?subjid")
+PERSON = re.compile(
+    rf"(\w+_)?({PEOPLE}|member|account){ID}|uid|pid|mrn|u?subjid|ssn|(full|last|sur)_?name"
+)
 BARE_PERSON = re.compile(rf"({PEOPLE})(_?name)?")
 STREAM = re.compile(rf"(env|worker)({ID})?")
 SESSION = re.compile(
@@ -41,6 +43,7 @@ ENDING = re.compile(
 )
 STARTING = re.compile(r"is_first|episode_starts?|new_episode")
 WHOLE_EPISODE = re.compile(r"ep(isode)?_(len|length|returns?|rewards?)|(returns?|rewards?)_to_go")
+EMAIL = re.compile(r"[^\s@]+@[\w.-]+\.[a-z]+")
 MASK = re.compile(rf"({ALLOWED}|action_masks?_)(.+)")
 # Text that is meant as a number, though it may need mending: 1,5 or $1,200.50 or 12%.
 MEANT_AS_NUMBER = re.compile(
@@ -223,6 +226,8 @@ def _role_by_cells(table: Table, name: str, has_twin: bool) -> str:
     codes, labels = table.coded(name)
     counts = np.bincount(codes, minlength=len(labels))[labels != ""]
     length = np.mean([len(text.split()) for text in labels[labels != ""][:SAMPLE]] or 0)
+    if np.mean([bool(EMAIL.fullmatch(text)) for text in labels[codes[:SAMPLE]] if text] or 0) > 0.5:
+        return "identifier"
     rare = (counts == 1).sum()
     never_repeats = rare == len(counts) >= (2 if length > 1.5 else 5) and not has_twin
     if never_repeats or rare > max(MANY_VALUES, counts.sum() / 2):

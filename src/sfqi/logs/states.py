@@ -66,13 +66,13 @@ def _mask(state: Any, allowed: ArrayLike | None, terms: Terms) -> np.ndarray | N
     allowed = named.get("action_mask") if allowed is None else allowed
     if allowed is None:
         return _named_mask(named, terms)
-    flags = np.asarray(allowed, dtype=bool).ravel()
-    if len(flags) == len(terms.actions):
-        return flags[None]
-    # An environment's mask also has the actions that were never logged.
-    codes = typed(terms.actions)
-    if codes.dtype.kind == "i" and codes.min() >= 0 and codes.max() < len(flags):
-        return flags[None, codes]
+    given, codes = np.ravel(allowed), typed(terms.actions)
+    if all(each in (0, 1) for each in given.tolist()):  # actions or words would count as true
+        if len(given) == len(codes):
+            return given[None].astype(bool)
+        # An environment's mask also has the actions that were never logged.
+        if codes.dtype.kind == "i" and codes.min() >= 0 and codes.max() < len(given):
+            return given[None, codes].astype(bool)
     raise LogError(f"allowed is one flag for each of {listing(terms.actions)}")
 
 

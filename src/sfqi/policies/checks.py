@@ -1,6 +1,5 @@
 """What in a log would spoil a fit, found before fitting."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from sfqi.features.outliers import without_wild_values
 from sfqi.logs.columns import Columns
 from sfqi.logs.encoding import TableEncoder
 from sfqi.logs.errors import FEWEST_ROWS, AmbiguityError, LogError, counted, listing, option, quoted
-from sfqi.logs.labels import spelling
+from sfqi.logs.labels import NUMBER, spelling
 from sfqi.logs.log import Log, read_logs
 from sfqi.logs.roles import role_table
 from sfqi.policies.data import FEWEST_AMOUNTS
@@ -93,10 +92,9 @@ def action_problems(log: Log) -> Iterator[str]:
         yield f"{actions} has under {FEWEST_ROWS} rows in {tasks}"
     forbidden, stuck = 0, 0
     for task, logged in zip(log.transitions, counts.to_numpy() > 0, strict=True):
-        if task.allowed is not None:
-            forbidden += int((~task.allowed[np.arange(len(task.actions)), task.actions]).sum())
-        if task.next_allowed is not None:
-            stuck += int((~(task.next_allowed & logged).any(axis=1) & ~task.terminal).sum())
+        if task.allowed is not None and task.next_allowed is not None:
+            forbidden += (~task.allowed[np.arange(len(task)), task.actions]).sum()
+            stuck += (~(task.next_allowed & logged).any(axis=1) & ~task.terminal).sum()
     if forbidden:
         yield f"in {counted(forbidden, 'row')} the logged action is marked as not allowed"
     if stuck:
@@ -120,9 +118,7 @@ def _labels(log: Log) -> Iterator[str]:
     for kind, labels in kinds.items():
         spellings = defaultdict(list)
         for name in labels:
-            key = spelling(name)
-            is_number = re.fullmatch(r"[-+]?\d*\.?\d+(e[-+]?\d{1,3})?", key)
-            spellings[Decimal(key) if is_number else key].append(name)
+            spellings[Decimal(name) if NUMBER.fullmatch(name) else spelling(name)].append(name)
         if alike := [names for names in spellings.values() if len(names) > 1]:
             more = f" (likewise {counted(len(alike) - 1, 'other')})" if alike[1:] else ""
             yield f"{listing(alike[0])} look like one label, but are read as different {kind}{more}"
