@@ -121,7 +121,8 @@ def test_bad_input_gets_one_line_and_damages_nothing(arguments, message, sfqi):
 
 def test_a_report_never_replaces_a_model(sfqi):
     Path("old.json").write_text(OLD_MODEL)
-    status, _, err = sfqi("report model.json --out old.json")
+    sfqi("fit logs.csv --gamma 0 --method ridge --lam 1 --no-verdict --out quick.json")
+    status, _, err = sfqi("report quick.json --out old.json")
     assert status == 1 and "not an sfqi report" in err and Path("old.json").read_text() == OLD_MODEL
 
 

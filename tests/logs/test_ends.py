@@ -6,6 +6,7 @@ import pytest
 
 import sfqi
 from sfqi import Columns, read_logs
+from sfqi.logs.errors import AmbiguityError
 
 FLAGS = ["terminal", "truncated"]
 
@@ -191,3 +192,13 @@ def test_shuffled_rows_may_leave_all_but_terminal_rewards_blank(walks):
     frame = walks(ends=falls).drop(columns=["episode", "step"]).sample(frac=1, random_state=0)
     [task] = read_logs(frame.assign(reward=frame.reward.where(frame.terminal))).transitions
     assert task.rewards.tolist() == (frame.reward * frame.terminal).tolist()
+
+
+def test_each_answer_about_later_logs_can_be_given(walks):
+    frame = walks(ends=lambda x, action: x > 0.5).drop(columns="truncated")
+    model = sfqi.fit(frame, discount=0.5, method="ridge", lam=1, verdict=False)
+    later = frame.rename(columns={"terminal": "done"})
+    with pytest.raises(AmbiguityError, match="'done' seems to mark ends") as caught:
+        model.read(later)
+    [answers] = caught.value.ambiguities.values()
+    assert list(answers.values())[-1] == {"ignore": ["done"]}

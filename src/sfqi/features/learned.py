@@ -42,7 +42,8 @@ class LearnedBasis:
 
     @classmethod
     def of(cls, variables: list[str], features: Nystrom) -> Self:
-        return cls(variables, {name: getattr(features, name).tolist() for name in NYSTROM_SHAPES})
+        arrays = {name: getattr(features, name).astype(float) for name in NYSTROM_SHAPES}
+        return cls(variables, {name: values.tolist() for name, values in arrays.items()})
 
     @cached_property
     def feature_map(self) -> Nystrom | TreeEmbedding:

@@ -109,6 +109,11 @@ def read_in_terms(
     table = without_copies(table, schema)
     episodes = find_episodes(table, schema, myopic)
     clusters, propensities = Diagnostics(table, schema, episodes, myopic).run(is_first=not terms)
+    for readings in table.found.ambiguities.values() if terms else ():
+        for meaning in [each for each in readings if "keep" in readings[each]]:
+            # A model's features are settled, so any other column can only be left out.
+            unused = {"ignore": list(map(table.original, readings.pop(meaning)["keep"]))}
+            readings |= {} if unused in readings.values() else {meaning: unused}
     table.found.refuse(table.source)
 
     used, notes = episodes.take(episodes.usable), table.found.notes
