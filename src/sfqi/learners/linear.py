@@ -87,13 +87,10 @@ class LinearFitter(Fitter):
         ]
         return LinearQ.stack(self.solutions, means, self.known)
 
-    def lambda_max(self, targets: Targets) -> float:
-        pairs = zip(self.regressions, self._centre(targets)[0], strict=True)
-        return max(regression.lambda_max(y) for regression, y in pairs)
-
     def largest_lam(self, targets: Targets) -> float:
+        pairs = zip(self.regressions, self._centre(targets)[0], strict=True)
         try:
-            return self.lambda_max(targets)
+            return max(regression.lambda_max(y) for regression, y in pairs)
         except ValueError:
             # No λ zeroes a ridge. ‖X‖² bounds the eigenvalues of XᵀX, which its λ competes with.
             size = max(sum(map(_centred_square, action)) for action in self.designs)

@@ -51,8 +51,8 @@ class JointGroupFitter(LinearFitter):
         super().__init__(Linear(penalty="group"), [list(chain(*designs))])
         self.logged = logged_actions(designs)
 
-    def lambda_max(self, targets: Targets) -> float:
-        return super().lambda_max([list(chain(*targets))])
+    def largest_lam(self, targets: Targets) -> float:
+        return super().largest_lam([list(chain(*targets))])
 
     def fit(self, targets: Targets, lam: float | None) -> LinearQ:
         q, shape = super().fit([list(chain(*targets))], lam), self.logged.shape

@@ -35,7 +35,3 @@ class Fitter(ABC):
     def largest_lam(self, targets: Targets) -> float:
         """A λ that leaves little or nothing of the weights. The search for λ starts there."""
         raise ValueError("this method does not say where a search for lam starts: give lam")
-
-    def lambda_max(self, targets: Targets) -> float:
-        """The least λ that zeroes all weights."""
-        return self.largest_lam(targets)

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from sfqi.learners.registry import resolve
 from sfqi.learners.select_then_learn import SelectThenLearn
 from sfqi.regression.arrays import as_count
+from sfqi.regression.penalties import as_penalty
 from sfqi.regression.solution import ConvergenceWarning
 from sfqi.rl.batch import Batch, Clip
 from sfqi.rl.fqi import FQIResult, StopOn, run_fqi
@@ -107,7 +108,10 @@ class FittedQ:
 
     def lambda_max(self, q: QFunction | None = None) -> float:
         """The least λ that zeroes all weights for the targets of `q`; by default, the first."""
-        return self._fitter.lambda_max(self.batch.bellman_targets(q or self.batch.zero_q()))
+        penalty = getattr(self.learner, "penalty", None)
+        if penalty and not as_penalty(penalty).terms():
+            raise ValueError(f"method {self.learner.name!r} has no lambda_max: no lam zeroes it")
+        return self._fitter.largest_lam(self.batch.bellman_targets(q or self.batch.zero_q()))
 
 
 def fitted_q_iteration(

@@ -9,7 +9,7 @@ import pytest
 
 import sfqi
 from sfqi.regression.solvers import row_space
-from sfqi.regression.solvers.group import block_descent, sketch, working_set
+from sfqi.regression.solvers.group import block_descent, column_descent, sketch, working_set
 
 
 def independent_gap(designs, targets, weights, lam, penalty="group"):
@@ -106,12 +106,46 @@ def wide_problem():
     return designs, *rng.normal(size=(2, 4, 20))
 
 
+def long_problem():
+    rng = np.random.default_rng(0)
+    designs = [rng.normal(size=(150, 700)) for _ in range(4)]
+    return designs, *rng.normal(0, 0.04, size=(2, 4, 150))
+
+
+@pytest.mark.parametrize("correlation", [0, 0.99])
+def test_long_tasks_are_solved_by_descent_and_by_newtons_method_where_that_is_slow(correlation):
+    rng = np.random.default_rng(0)
+    draws = [rng.normal(size=(n, 700)) for n in (0, 1, 150, 203, 260)]
+    designs = [x * (1 - correlation) ** 0.5 + x[:, :1] * correlation**0.5 for x in draws]
+    designs = [x * (np.arange(700) % 9 != task) for task, x in enumerate(designs)]
+    regression = sfqi.prepare(designs, "group")
+    for share in (0.2, 0.1, 0.3):
+        targets = [rng.normal(size=len(x)) for x in designs]
+        lam = share * (1 - correlation) ** 0.5 * regression.lambda_max(targets)
+        weights = regression.solve(targets, lam, tol=1e-9).weights
+        assert independent_gap(designs, targets, weights, lam) < 1e-8
+    assert (regression._solver.column_descent is None) == (correlation > 0)
+    assert not regression.solve(targets, regression.lambda_max(targets)).weights.any()
+
+
+@pytest.mark.parametrize("shape", [(2, 40, 2), (4, 150, 300)], ids=["tall", "long"])
+def test_a_warm_start_that_overshoots_the_new_optimum_is_certified(shape):
+    rng = np.random.default_rng(0)
+    designs, targets = rng.normal(size=shape), rng.normal(size=shape[:2])
+    regression = sfqi.prepare(designs, "group")
+    lam = 0.3 * regression.lambda_max(targets)
+    for rise in np.geomspace(1e-5, 0.1, 20):
+        regression.solve(targets, lam, tol=1e-10)
+        assert regression.solve(targets, lam * (1 + rise), tol=1e-5).converged
+
+
 @pytest.mark.parametrize(
     ("problem", "module", "name"),
     [
         (wide_problem, working_set, "_fill"),
         (wide_problem, sketch, "_bound"),
         (tall_problem, block_descent, "sweep"),
+        (long_problem, column_descent, "sweep_columns"),
     ],
 )
 def test_the_solve_after_an_interrupted_one_is_right(problem, module, name, monkeypatch):
@@ -125,7 +159,7 @@ def test_the_solve_after_an_interrupted_one_is_right(problem, module, name, monk
     assert independent_gap(designs, second, regression.solve(second, 2).weights, 2) < 1e-5
 
 
-@pytest.mark.parametrize("problem", [wide_problem, tall_problem])
+@pytest.mark.parametrize("problem", [wide_problem, tall_problem, long_problem])
 def test_a_warm_regression_works_from_the_read_only_arrays_that_joblib_passes(problem, tmp_path):
     designs, first, second = problem()
     regression = sfqi.prepare(designs, "group")

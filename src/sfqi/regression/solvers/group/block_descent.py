@@ -68,7 +68,7 @@ class BlockDescent:
         def measure(state: Array) -> Certificate:
             _, explained, left, penalty, largest = _measure(self.diagonal, aligned, state)
             loss = at_zero - explained - left
-            dual = dual_value(loss, at_zero - explained, largest, lam)
+            dual = dual_value(loss, at_zero - explained, max(largest, lam / 2), lam)
             return Certificate(loss + lam * penalty, dual)
 
         if 2 * np.sqrt(np.einsum("tj,tj->j", aligned, aligned).max()) <= lam * ZERO_MARGIN:

@@ -7,6 +7,7 @@ from sfqi.regression.certificate import Certificate, Fit, Stopping, dual_value
 from sfqi.regression.design import Design, Loss
 from sfqi.regression.penalties.base import feature_norms, soft_threshold
 from sfqi.regression.solvers.group.block_descent import BlockDescent
+from sfqi.regression.solvers.group.column_descent import ColumnDescent
 from sfqi.regression.solvers.group.newton_steps import MAX_ITERATIONS, SHORT_TASK, newton_steps
 from sfqi.regression.solvers.group.screening import Screen
 from sfqi.regression.solvers.group.sketch import sketch_of
@@ -16,13 +17,17 @@ from sfqi.regression.solvers.group.working_set import WorkingSet
 ROUGHNESS = 0.3
 # With so few rows in all, scoring a feature at each step costs less than screening it.
 FEW_ROWS = 300
+# From this many rows a task and in all, block descent on the columns goes before Newton's method.
+# It may take a sweep for each row of a task, which costs about as much as six of Newton's steps.
+LONG_TASK, MANY_ROWS = 100, 600
 # A solve on the set: its steps, its objective, and ‖θ‖², ⟨θ, y⟩ and Ω*(Xᵀθ) of its dual point.
 OnSet = tuple[int, float, float, float, float]
 
 
 class GroupSolver:
-    """It uses Newton's method, or block descent where tasks have more rows than the set features.
+    """It uses Newton's method for short tasks, and block descent for long ones while that is fast.
 
+    The descent is on Gram matrices if the tasks have more rows than the set has features.
     With `mix` it is the Sparse Group Lasso. That and a shared mean always use Newton's method.
     """
 
@@ -46,6 +51,8 @@ class GroupSolver:
         self.working_set = WorkingSet(design, bool(self.mean_scale))
         self.screen, self.dual = Screen(design, self.sketch), np.zeros(design.n_rows)
         self.descent: BlockDescent | None = None
+        is_long = self.longest >= LONG_TASK and design.n_rows >= MANY_ROWS and design.n_tasks > 1
+        self.column_descent = ColumnDescent(design) if is_long and self.is_plain else None
         self.n_solves = 0
         if self.whole or self._wanted_size() == design.n_features:
             self.screen.record(np.zeros(design.n_features))
@@ -95,6 +102,8 @@ class GroupSolver:
             tol = max(rough, stopping.tol / 2)
             if self.descent:
                 on_set = self._descend(loss, lam, tol, limit - iterations)
+            elif self.column_descent:
+                on_set = self._descend_columns(loss, lam, tol, limit - iterations)
             else:
                 on_set = self._newton(loss, lam, tol, limit - iterations, not refilled)
             steps, objective, squares, alignment, inside = on_set
@@ -138,6 +147,21 @@ class GroupSolver:
         *found, objective, dual, inside, steps = newton_steps(columns, problem, *warm, tol, limit)
         (working_set.weights, working_set.variables), self.dual = found, dual
         return steps, objective, float(dual.dot(dual)), float(dual.dot(loss.targets)), inside
+
+    def _descend_columns(self, loss: Loss, lam: float, tol: float, limit: int) -> OnSet:
+        working_set, descent = self.working_set, self.column_descent
+        assert descent is not None
+        descent.hold(working_set.features)
+        working_set.weights, self.dual, inside, certificate, steps = descent.descend(
+            loss.targets, working_set.weights, lam, tol, min(limit, self.longest)
+        )
+        working_set.variables = feature_norms(working_set.weights)[None]
+        if certificate.gap <= tol or steps == limit:
+            squares, alignment = self.dual.dot(self.dual), self.dual.dot(loss.targets)
+            return steps, certificate.primal, float(squares), float(alignment), inside
+        self.column_descent = None
+        more, *rest = self._newton(loss, lam, tol, limit - steps, False)
+        return steps + more, rest[0], rest[1], rest[2], rest[3]
 
     def _descend(self, loss: Loss, lam: float, tol: float, limit: int) -> OnSet:
         working_set, descent = self.working_set, self.descent

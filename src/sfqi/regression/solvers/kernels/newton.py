@@ -91,7 +91,7 @@ def _evaluate(columns: Array, point: Array, n_groups: int, problem: Problem, sta
                 for k in range(n_groups, len(point)):
                     rise -= (ahead[k] - slopes[k]) * shifts[k]
                 low, high = 0.0, 1.0
-                for _ in range(30):
+                for _ in range(60):
                     slope, curve = rise - length * bend, bend
                     for k in range(n_groups):
                         move = ahead[k] - slopes[k]
@@ -99,7 +99,7 @@ def _evaluate(columns: Array, point: Array, n_groups: int, problem: Problem, sta
                         slope -= spreads[k] * move * left
                         curve += spreads[k] * move**2 * (left != 0)
                     low, high = (length, high) if slope >= 0 else (low, length)
-                    if low == high or not abs(slope) > 0.01 * length * curve:
+                    if low == high or not abs(slope) > 1e-9 * length * curve:
                         break
                     length += slope / curve
                     length = length if low < length < high else (low + high) / 2

@@ -1,4 +1,4 @@
-"""One sweep of exact block descent for the Group Lasso, on Gram matrices.
+"""One sweep of exact block descent for the Group Lasso, on Gram matrices or on the columns.
 
 The tasks have disjoint rows, so a feature's block has a diagonal Hessian, and its minimiser takes
 one scalar root, as in Algorithm 5.3.
@@ -91,3 +91,38 @@ def sweep(
             for k in range(0, length if weight != 0 else 0, WIDTH):
                 store(upper, (t, k), load(upper, (t, k)) + repeat(weight) * load(packed, start + k))
         first += n_tasks * length
+
+
+@kernel
+def sweep_columns(
+    table: tuple[Array, Array, Array], mu: float, least: float, state: tuple[Array, Array, Array]
+) -> None:
+    """Minimise over each feature in turn, but for those at zero whose score was below `least`.
+
+    `table` holds a row for each feature's columns, in which the tasks are padded; where the tasks
+    start; and the squared norms (d × T). `state` holds w (d × T), the residual, and each ‖Xⁱᵀr‖ as
+    the sweep found it. With μ = 0 nothing moves, and the scores are all of one residual.
+    """
+    (columns, starts, diagonal), (weights, residual, scores) = table, state
+    count, n_tasks = weights.shape
+    pull, curvature = np.empty(n_tasks), np.empty(n_tasks)
+    for j in range(count):
+        size, squares = 0.0, 0.0
+        for t in range(n_tasks):
+            size += abs(weights[j, t])
+        if size == 0 and scores[j] < least:
+            continue
+        for t in range(n_tasks):
+            sums = repeat(0.0)
+            for i in range(starts[t], starts[t + 1], WIDTH):
+                prefetch(columns, (j, i + AHEAD))
+                sums += load(columns, (j, i)) * load(residual, i)
+            slope, curvature[t] = total(sums), diagonal[j, t]
+            pull[t], squares = slope + curvature[t] * weights[j, t], squares + slope**2
+        scores[j] = np.sqrt(squares)
+        norm = _block_norm(pull, curvature, mu) if mu else 0.0
+        for t in range(n_tasks if mu and (norm or size) else 0):
+            weight = pull[t] * norm / (curvature[t] * norm + mu)
+            fall, weights[j, t] = repeat(weights[j, t] - weight), weight
+            for i in range(starts[t], starts[t + 1], WIDTH):
+                store(residual, i, load(residual, i) + fall * load(columns, (j, i)))
