@@ -35,19 +35,23 @@ def log_likelihood(kernel: Kernel, inputs: Inputs, targets: Array) -> Likelihood
     _, actions, tasks = inputs
     x, shares, n_actions = kernel.coordinates(inputs.states), kernel.shares, kernel.n_actions
     places = x * np.sqrt(kernel.relevance[0])
-    linears, matern = [(x * share) @ x.T for share in shares], distances(places, places)
-    decay = np.exp(-matern)
-    matern += 1
-    matern *= decay
+    # One block holds the n × n arrays, since fresh pages for each would cost as much as the sums.
+    work = np.empty((10, len(x), len(x)))
+    parts, coefficients, (covariance, decay, pull, product) = work[:3], work[3:6], work[6:]
+    np.matmul(x * shares[:, None], x.T, out=parts[:2])
+    scaled = distances(places, places)
+    np.exp(np.negative(scaled, out=decay), out=decay)
+    np.multiply(decay, np.add(scaled, 1, out=scaled), out=parts[2])
     # Two rows' coefficients depend only on how their tasks are related, and on their actions.
     groups = kernel.groups[tasks]
     kinds = np.add(groups[:, None] == groups, tasks[:, None] == tasks, dtype=np.intp)
     kinds *= n_actions**2
-    kinds += (n_actions * actions)[:, None] + actions
+    kinds += (n_actions * actions)[:, None]
+    kinds += actions
     tables = kernel.action_covariances().cumsum(axis=0).swapaxes(0, 1).reshape(4, -1)
-    covariance, *coefficients = (table.take(kinds) for table in tables)
-    for coefficient, part in zip(coefficients, (*linears, matern), strict=True):
-        covariance += coefficient * part
+    for table, out in zip(tables, (covariance, *coefficients), strict=True):
+        table.take(kinds, out=out, mode="clip")
+    covariance += np.einsum("qij,qij->ij", coefficients, parts, out=product)
     covariance.flat[:: len(x) + 1] += kernel.noise
     root = dpotrf(covariance.T, lower=True, overwrite_a=True)[0]
     alpha, n_outputs = dpotrs(root, targets, lower=True)[0], targets.shape[1]
@@ -56,16 +60,18 @@ def log_likelihood(kernel: Kernel, inputs: Inputs, targets: Array) -> Likelihood
     # The gradient in any θ is ⟨pull, ∂K/∂θ⟩.
     half = dpotri(root, lower=True, overwrite_c=True)[0]
     half.flat[:: len(x) + 1] /= 2
-    pull = half.T + half
+    np.add(half.T, half, out=pull)
     pull *= -n_outputs / 2
-    pull += alpha @ (alpha.T / 2)
+    pull += np.dot(alpha, alpha.T / 2, out=product)
+    parts *= pull
+    coefficients *= pull
     sums = [
         np.bincount(kinds.ravel(), each.ravel(), tables.shape[1]).reshape(3, n_actions, n_actions)
-        for each in (pull, *(pull * part for part in (*linears, matern)))
+        for each in (pull, *parts)
     ]
     at_level = np.array(sums)[:, ::-1].cumsum(axis=1)[:, ::-1]
     variances = kernel.variances * np.einsum("qlab,pab->lpq", at_level, kernel.action_parts)
-    *on_linears, on_matern = (np.multiply(each, pull, out=each) for each in coefficients)
+    *on_linears, on_matern = coefficients
     on_shares = np.array([(x * (each @ x)).sum(axis=0) for each in on_linears])
     relevance = shares * (on_shares - (shares * on_shares).sum(axis=1, keepdims=True))
     on_matern *= decay
