@@ -6,6 +6,7 @@ from functools import reduce
 from operator import getitem
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -69,3 +70,13 @@ def test_a_damaged_part_is_named(name, field, value, write):
     ) as caught:
         sfqi.Model.load(write(json.dumps(content), "model.json"))
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_it_takes_a_new_task_and_keeps_the_old(name):
+    model, states = sfqi.Model.load(FILES / f"{name}.json"), pd.read_csv(FILES / "states.csv")
+    rng, log = np.random.default_rng(0), states.sample(60, replace=True, random_state=0)
+    log = log.assign(task="new", action=rng.choice(model.actions, 60), terminal=True)
+    more = sfqi.extend(model, log.assign(reward=1.0 * (log.action == model.actions[1]), step=0))
+    pd.testing.assert_frame_equal(more.predict(states), model.predict(states))
+    assert (more.predict(log.assign(step=0)).action.astype(str) == model.actions[1]).mean() > 0.9

@@ -26,7 +26,7 @@ class LearnedBasis:
     """
 
     variables: list[str]
-    nystrom: dict[str, list[float] | list[list[float]]] | None = None
+    nystrom: dict[str, list[int] | list[float] | list[list[float]]] | None = None
     trees: TreeEmbedding | None = None
     widths: list[int] = field(default_factory=list)
     indicators: list[tuple[int, float]] = field(default_factory=list)

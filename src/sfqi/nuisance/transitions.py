@@ -81,7 +81,7 @@ class TransitionModel:
         rewards, continuation = np.zeros((2, len(states)))
         if self.going.any():
             means = self._means(states, inputs)
-            places = np.column_stack([self._places(states, actions, means), self.reach * draws])
+            places = np.column_stack([self._places(inputs, means), self.reach * draws])
             following = self._next_states(means, self.donors.query(places, eps=0.5)[1])
             continuation = self.continuation.predict(*inputs).clip(0, 1)
             rewards = continuation * self.reward.predict(*_with_next(inputs, following))
@@ -143,7 +143,7 @@ class TransitionModel:
         states = inputs.states[:, :-1]
         means = self._means(states, inputs)
         self.residuals = changes + self.persistence * states - means
-        places = self._places(states, inputs.actions, means)
+        places = self._places(inputs, means)
         # Draws are spread evenly over alike rows, so that each is a donor as often.
         draws = np.argsort(np.lexsort(places.T)) * GOLDEN % 1
         trees = {r: KDTree(np.column_stack([places, r * draws])) for r in self.config.donor_ranges}
@@ -178,12 +178,15 @@ class TransitionModel:
             means[:, j] += self.changes[j].predict(*inputs)
         return means
 
-    def _places(self, states: Array, actions: Array, means: Array) -> Array:
+    def _places(self, inputs: Inputs, means: Array) -> Array:
         """The coordinates in which a donor is near. Unordered actions are far apart."""
         apart = 1 if self.data.schema.amounts is not None else 1e6
         seen = [j for j in self.columns if self.is_whole[j] or j not in self.shifted]
-        parts = (each[:, j] / self.units[j] for each, j in ((states, seen), (means, self.shifted)))
-        return np.column_stack([*parts, apart * actions])
+        pairs = (inputs.states, seen), (means, self.shifted)
+        # A flag is copied from the donor, in whose task it must be about as likely.
+        flags = [fit.predict(*inputs) for j, fit in self.changes.items() if self.is_flag[j]]
+        parts = (each[:, j] / self.units[j] for each, j in pairs)
+        return np.column_stack([*parts, *flags, apart * inputs.actions])
 
 
 def _with_next(inputs: Inputs, following: Array) -> Inputs:

@@ -13,6 +13,8 @@ class FitConfig:
         kernels: For every regression.
         model: For the learned model.
         candidates: The policy learners. Of two that tie, the earlier wins.
+        linear: The sources' methods, which are candidates too where there are more variables than
+            the model has regressions. They are made for such states (thesis, chapters 4 and 5).
         threshold: The batch constraint's τ, as in Fujimoto et al. (2019).
         tol: FQI stops when its error is within this share of the largest value.
         synthetic_rows: The least number of the model's steps that planning learns from.
@@ -35,6 +37,7 @@ class FitConfig:
     kernels: KernelConfig = field(default_factory=KernelConfig)
     model: ModelConfig = field(default_factory=ModelConfig)
     candidates: tuple[str, ...] = ("single", "cloning", "search", "constrained", "fqi", "planning")
+    linear: tuple[str, ...] = ("gl_then_fl", "fl")
     threshold: float = 0.3
     tol: float = 1e-3
     synthetic_rows: int = 6000

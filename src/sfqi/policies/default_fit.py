@@ -69,12 +69,16 @@ def candidates(
     linear: dict[str, PolicyLearner] = {LINEAR: partial(linear_policy, settings, basis)}
     if not settings.searches:
         return linear
-    own: dict[str, PolicyLearner] = {
-        each.name: partial(linear_policy, replace(settings, method=each, candidates=()), basis)
-        for each in settings.extra_learners
+    is_thin = n_variables >= config.many_variables and len(data) < config.thin * n_variables
+    is_wide = n_variables > config.model.most_regressions
+    methods = {name: name for name in config.linear if is_wide and not is_thin}
+    others: dict[str, PolicyLearner] = {
+        name: partial(linear_policy, settings.naming(method), basis)
+        for name, method in (methods | settings.extra_learners).items()
     }
-    if n_variables >= config.many_variables and len(data) < config.thin * n_variables:
-        return linear | own
+    if is_thin:
+        return linear | others
     if len(data) < config.fewest_rows or settings.wants_bumps:
+        own = {name: others[name] for name in settings.extra_learners}
         return {"fqi": POLICY_LEARNERS["fqi"]} | own
-    return {name: POLICY_LEARNERS[name] for name in config.candidates} | own
+    return {name: POLICY_LEARNERS[name] for name in config.candidates} | others

@@ -13,6 +13,7 @@ from sfqi.features.basis import Basis, Rbf
 from sfqi.features.learned import LearnedBasis
 from sfqi.features.outliers import without_wild_values
 from sfqi.features.stages import StagedBasis, within_horizon
+from sfqi.learners.kernel import KernelLearner
 from sfqi.logs.columns import Columns
 from sfqi.logs.errors import FEWEST_ROWS, warn
 from sfqi.logs.log import Log, read_logs
@@ -26,6 +27,7 @@ from sfqi.policies.evaluation import MOST_ROWS, actor_of, as_verdicts
 from sfqi.policies.kernel_fit import fit_kernel
 from sfqi.policies.linear_fit import DivergenceError, fit_linear
 from sfqi.policies.model import Model
+from sfqi.policies.policy_learners import POLICY_LEARNERS, fqi
 from sfqi.policies.portraying import portray
 from sfqi.policies.settings import FitSettings
 from sfqi.policies.training import Training, Trial, Verdict, as_stored, shareable
@@ -122,12 +124,16 @@ def fit(
 
 def _fit(log: Log, data: Batch, settings: FitSettings, basis: Basis | StagedBasis) -> Model:
     choice = choose(data, settings, basis)
-    own = {each.name: each for each in settings.extra_learners}
-    if choice.name == LINEAR or choice.name in own:
-        method = own.get(choice.name, settings.method)
-        model = fit_linear(log, replace(settings, method=method, candidates=()), basis)
-    else:
+    if choice.name == LINEAR:
+        model = fit_linear(log, settings.naming(settings.method), basis)
+    elif choice.name in POLICY_LEARNERS or isinstance(settings.learner, KernelLearner):
         model = fit_kernel(log, settings, choice)
+    else:
+        method = settings.extra_learners.get(choice.name, choice.name)
+        try:
+            model = fit_linear(log, settings.naming(method), basis)
+        except DivergenceError:
+            model = fit_kernel(log, settings, replace(choice, name="fqi", learner=fqi))
     trials = [Trial(name=name, value=value) for name, value in choice.values.items()]
     return replace(model, training=replace(model.training, trials=trials))
 

@@ -1,7 +1,7 @@
 """The options of a fit, checked."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -43,8 +43,11 @@ class FitSettings:
         return _storable_learner("gl" if self.method == "auto" else self.method)
 
     @cached_property
-    def extra_learners(self) -> list[Learner]:
-        return [_storable_learner(each) for each in self.candidates]
+    def extra_learners(self) -> dict[str, Learner]:
+        return {each.name: each for each in map(_storable_learner, self.candidates)}
+
+    def naming(self, method: Any) -> "FitSettings":
+        return replace(self, method=method, candidates=())
 
     @property
     def wants_bumps(self) -> bool:
@@ -64,7 +67,7 @@ class FitSettings:
         learner = self.learner
         if self.candidates and not self.searches:
             raise LogError(f"{option('candidates')} add to the default fit, so name no method")
-        if not all(isinstance(each, Linear) for each in self.extra_learners):
+        if not all(isinstance(each, Linear) for each in self.extra_learners.values()):
             raise LogError(f"{option('candidates')} must be linear; the default has the kernel")
         if isinstance(learner, KernelLearner) and self.basis is not None:
             raise LogError(f"the method {learner.name} builds its features: drop {option('basis')}")
