@@ -7,6 +7,7 @@ import numpy as np
 
 from sfqi.features.basis import Basis
 from sfqi.features.stages import StagedBasis
+from sfqi.kernels.config import KernelConfig
 from sfqi.learners.kernel import KernelLearner
 from sfqi.nuisance.simulator import Actor
 from sfqi.policies.linear_fit import linear_policy
@@ -38,7 +39,8 @@ def learn_policy(data: Batch, settings: FitSettings, basis: Basis | StagedBasis)
 def choose(data: Batch, settings: FitSettings, basis: Basis | StagedBasis) -> Choice:
     config, seed, learners = settings.config, settings.seed, candidates(data, settings, basis)
     if isinstance(named := settings.learner, KernelLearner):
-        config = replace(config, kernels=named.config)
+        own = dict(vars(named.config).items() - vars(KernelConfig()).items())
+        config = replace(config, kernels=replace(config.kernels, **own))
     rng, name, values = np.random.default_rng([seed, 2]), next(iter(learners)), {}
     if len(learners) > 1:
         total = 2 * len(learners) + 2

@@ -90,8 +90,9 @@ def _new_tasks(model: Model, n_learned: int, log: Log) -> Iterator[tuple[LinearQ
         rule = partial(_rule, constraint, n_learned)
         if len(task) >= config.fewest_rows:
             learners = {name: partial(_policy, model, learned, rule, name) for name in rules}
-            sample = alone.sample(config.selection_rows, np.random.default_rng(0))
-            rules = [best(cross_fitted_values(sample, learners, config, 0), config.tie)]
+            seed = model.training.settings.get("seed", 0)
+            sample = alone.sample(config.selection_rows, np.random.default_rng(seed))
+            rules = [best(cross_fitted_values(sample, learners, config, seed), config.tie)]
         yield _fit_near(learned, basis, alone), rule(rules[0], alone)
 
 

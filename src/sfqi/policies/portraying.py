@@ -68,7 +68,7 @@ class Scale:
 
 def portray(model: Model, log: Log) -> Portrait:
     """`log` is in the model's terms, as `Model.read` gives it."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(model.training.settings.get("seed", 0))
     rows = _sample(model, log, rng)
     tasks = rng.permutation(np.unique(rows.tasks))[:ALTERED_TASKS]
     count = np.clip(KEPT_NUMBERS // 10 // rows.states.shape[1], 40, ALTERED_ROWS)

@@ -81,9 +81,9 @@ def fit_quietly(log: pd.DataFrame, **options: Any) -> Any:
 
 @Procedure
 def default(problem: Problem, run: Run) -> Iterator[Fit]:
-    """The fit is told the discount, and nothing else."""
+    """The fit is told the discount, and nothing else. Its verdict is not needed."""
     kind, log = problem.simulator
-    yield Fit(kind.family.policy_of(fit_quietly(log, discount=problem.discount)))
+    yield Fit(kind.family.policy_of(fit_quietly(log, discount=problem.discount, verdict=False)))
 
 
 def summarise(results: Results) -> tuple[pd.DataFrame, pd.DataFrame]:
