@@ -11,7 +11,7 @@ from sfqi.kernels.kernel import ALL, ANY, GROUP, TASK
 from sfqi.logs.errors import counted, listing
 from sfqi.logs.log import Log
 from sfqi.policies.default_fit import Choice
-from sfqi.policies.linear_fit import check_status
+from sfqi.policies.linear_fit import DivergenceError, check_status, flaw_of
 from sfqi.policies.model import Model
 from sfqi.policies.policy_learners import Policy, fitted_q
 from sfqi.policies.settings import FitSettings
@@ -38,6 +38,9 @@ def fit_kernel(log: Log, settings: FitSettings, choice: Choice) -> Model:
     if not policy.q:
         policy = fitted_q(data, nuisances.ridge, nuisances.config.tol, policy)
     assert policy.q and policy.run
+    # Where a rule decides alone, an unsettled Q changes no action.
+    if (not policy.scores or policy.threshold < 1) and (flaw := flaw_of(policy.run, data.tasks)):
+        raise DivergenceError(flaw)
     basis, constraint = LearnedBasis.of(log.features, policy.q.features), None
     if scores := policy.scores:
         constraint = Constraint(

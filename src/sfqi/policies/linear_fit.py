@@ -44,7 +44,7 @@ def fit_linear(log: Log, settings: FitSettings, basis: Basis | StagedBasis) -> M
     learned = _learn(tasks, len(log.actions), settings, settings.progress)
     result, q = learned.result, LinearQ.join([learned.q])  # laid out as it will be when loaded
     doubts = list(check_status(result.status, q))
-    if flaw := _flaw(result, tasks):
+    if flaw := flaw_of(result, tasks):
         raise DivergenceError(flaw)
     if not len(q.support):
         doubts.append("no feature was kept, so each task always takes the same action")
@@ -94,7 +94,7 @@ def linear_policy(
             actions[rows] = learned.q.act(task, x[rows], allowed[rows])
         return actions
 
-    return None if _flaw(learned.result, data.tasks) else act
+    return None if flaw_of(learned.result, data.tasks) else act
 
 
 def _learn(
@@ -106,7 +106,7 @@ def _learn(
     learned = first = run()
     # Held-out error cannot see that a run does not settle, so a λ of our choosing is raised.
     for factor in RETREATS if settings.lam is None and first.lam else ():
-        if learned.result.status == "diverged" or not _flaw(learned.result, tasks):
+        if learned.result.status == "diverged" or not flaw_of(learned.result, tasks):
             break
         safer = run(method=first.learner, lam=first.lam * factor)
         learned = replace(first, lam=safer.lam, result=safer.result, transfer=None)
@@ -128,7 +128,7 @@ def check_status(status: str, q: LinearQ) -> Iterator[str]:
         )
 
 
-def _flaw(result: FQIResult, tasks: Sequence[Transitions]) -> str:
+def flaw_of(result: FQIResult, tasks: Sequence[Transitions]) -> str:
     """Why the policy would depend on where the run happened to stop, if it would."""
     lam, rewards = option("lam"), np.concatenate([task.rewards for task in tasks])
     moves = max(result.changes[-10:]) > SETTLED * (rewards.std() or np.abs(rewards).max())
