@@ -71,7 +71,7 @@ def _predict(options: Namespace) -> None:
 
 
 def _evaluate(options: Namespace) -> None:
-    estimates = sfqi.evaluate(Model.load(options.model), options.logs, columns=columns_of(options))
+    estimates = _call(sfqi.evaluate, options, model=Model.load(options.model))
     if options.csv:
         write_csv(estimates, sys.stdout)
     else:
@@ -105,9 +105,10 @@ def _basis(options: Namespace) -> Rbf | str | None:
         for name, value in vars(options).items()
         if name.startswith("rbf_") and value is not None
     }
-    if given and options.basis != "rbf":
+    basis = getattr(options, "basis", None)
+    if given and basis != "rbf":
         raise LogError(f"--rbf-{next(iter(given))} needs --basis rbf")
-    return Rbf(**given) if options.basis == "rbf" else options.basis
+    return Rbf(**given) if basis == "rbf" else basis
 
 
 COMMANDS = {

@@ -51,6 +51,15 @@ def build_parser() -> Parser:
     predict.add_argument("states", metavar="STATES", help="a table of tasks and features")
     evaluate = command("evaluate", "say whether each policy beats the logged behaviour", True, True)
     evaluate.add_argument("--csv", action="store_true", help="print CSV, at full precision")
+    evaluate.add_argument("--seed", type=int, default=0, help="for folds (default: 0)")
+    for each in (fit, evaluate):
+        each.add_argument(
+            "--estimator",
+            default="auto",
+            metavar="E",
+            help="for the verdict: aipw, doubly_robust, fqe or model_based (default: the first "
+            "for one decision, and the second for sequences)",
+        )
     extend = command("extend", "fit new tasks in a model's representation", True, True)
     extend.add_argument("--out", required=True, metavar="MODEL2", help="the model file to write")
     report = command("report", "describe a model in one HTML page", True, False)
@@ -82,7 +91,7 @@ def _add_fit_options(parser: Parser) -> None:
     add("--stability", action=switch, help=text)
     add("--horizon", type=int, metavar="H", help="episodes last H steps, and Q depends on the step")
     add("--jobs", type=int, default=1, metavar="N", help="threads to use (default: 1)")
-    text = "judge a trial fit on held-out episodes (default: yes)"
+    text = "judge trial fits on unseen rows (default: yes)"
     add("--verdict", action=switch, default=True, help=text)
     add("--seed", type=int, default=0, help="for folds and resamples (default: 0)")
 

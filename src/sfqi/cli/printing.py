@@ -78,19 +78,29 @@ def show_fit(model: Model) -> None:
     else:
         _show_linear_fit(model)
     if training.overall:
-        print(f"judged by a trial fit, on {training.overall['rows']:,} rows that it never saw:")
+        print(f"judged by trial fits, on {training.overall['rows']:,} rows that they never saw:")
         show_verdict(training.overall, [row["verdict"] for row in training.verdicts])
     else:
         print("verdict: none, as no rows were held out")
 
 
 def show_verdict(overall: Mapping[str, Any], by_task: Sequence[str]) -> None:
-    gain = _with_interval(overall["gain"], overall["gain_low"], overall["gain_high"])
-    logging = number(overall["logging_value"])
+    def estimate(name: str) -> str:
+        return _with_interval(overall[name], overall[f"{name}_low"], overall[f"{name}_high"])
+
     print(f"verdict: {VERDICTS[overall['verdict']]}")
-    print(f"gain: {gain} on a logged value of {logging}{', over all tasks' * (len(by_task) > 1)}")
     if overall["doubts"]:
-        print(f"doubts: {overall['doubts']}")
+        print(f"withheld: {overall['doubts']}")
+    if not overall["rows"]:
+        return
+    scope = ", over all tasks" * (len(by_task) > 1)
+    print(
+        f"gain: {estimate('gain')} on a logged value of {number(overall['logging_value'])}{scope}"
+    )
+    if (action := overall["single_action"]) is not None:
+        print(f"gain over the best single action, {printable(action)}: {estimate('tailoring')}")
+    adjusted = overall["adjusted_for"] and f", allowing for {overall['adjusted_for']}"
+    print(f"estimator: {overall['estimator']}{adjusted}")
     if len(by_task) > 1:
         print("by task:", ", ".join(f"{by_task.count(v)} {v}" for v in VERDICTS if v in by_task))
 
@@ -137,13 +147,14 @@ def show_estimates(estimates: pd.DataFrame) -> None:
             _with_interval(row.value, row.low, row.high),
             _with_interval(row.logging_value, row.logging_low, row.logging_high),
             f"{row.agreement:.0%}",
-            f"too thin: {row.doubts}" if row.doubts else "ok",
             _with_interval(row.gain, row.gain_low, row.gain_high),
-            row.verdict,
+            f"{row.verdict}: {row.doubts}" if row.doubts else row.verdict,
         )
+        if row.rows
+        else (row.task, 0, *"----", f"{row.verdict}: {row.doubts}")
         for row in estimates.itertuples()
     ]
-    header = ["task", "rows", "policy value (95%)", "logging policy (95%)", "agree", "coverage"]
+    header = ["task", "rows", "policy value (95%)", "logging policy (95%)", "agree"]
     _show_table([*header, "gain (95%)", "verdict"], rows)
     print()
     show_verdict(estimates.attrs["overall"], estimates["verdict"].tolist())

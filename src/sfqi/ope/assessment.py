@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sfqi.kernels.ridge import by_label
-from sfqi.learners.kernel import is_sequential
+from sfqi.learners.kernel import DRAFT, is_sequential
 from sfqi.nuisance.simulator import Actor
 from sfqi.ope.config import EvaluationConfig
 from sfqi.ope.estimate import Estimate, Interval
@@ -156,15 +156,19 @@ class _Evaluation:
         logging = doubly_robust(nuisances.logging, nuisances)
         action, single = self._best_single_action()
         estimates = [policy, logging, policy - logging]
-        tailoring = doubly_robust(terms, nuisances) - single if single else None
+        robust = doubly_robust(terms, nuisances)
+        tailoring = robust - single if single else None
         if final:
-            [last] = nuisances.terms([self._decisions([final], 0 * data.actions)])
+            [last] = nuisances.terms([self._decisions([final], 0 * data.actions)], DRAFT)
             flattered = doubly_robust(last, nuisances) - logging
 
         def assessment(rows: Array) -> Assessment:
             labels = rows, data.task_index, self.units, self.config.level
             value, logged, gain = (estimate.interval(*labels) for estimate in estimates)
             doubts = [*self._coverage_doubts(terms, rows), *self._markov_doubts(gain, rows)]
+            # FQE and the model rest on one regression, whose bias their intervals do not show.
+            if abs((policy - robust).interval(*labels).value) > gain.high - gain.value:
+                doubts.append("the doubly robust estimate lies outside this interval")
             if final and gain.low > 0 and not doubts:
                 doubts = list(self._coverage_doubts(last, rows))
                 if flattered.interval(*labels).value <= 0:
@@ -200,7 +204,7 @@ class _Evaluation:
         policies = [Decisions(np.where(x, a, now), np.where(y, a, ahead)) for a, x, y in masks]
         found = {
             action: doubly_robust(terms, nuisances)
-            for action, terms in zip(actions.tolist(), nuisances.terms(policies), strict=True)
+            for action, terms in zip(actions.tolist(), nuisances.terms(policies, DRAFT), strict=True)
             if not any(self._coverage_doubts(terms, self.judged))
         }
         best = max(found, key=lambda action: found[action].values.sum(), default=None)

@@ -88,9 +88,9 @@ class Nuisances:
         """One for each task."""
         return np.bincount(self.tasks, column, len(self.data.tasks))
 
-    def terms(self, policies: list[Decisions]) -> list[Terms]:
+    def terms(self, policies: list[Decisions], tol: float = TOLERANCE) -> list[Terms]:
         """For each policy. The regressions are prepared once for them all."""
-        fitted = self._cross_fit(self.data, self.kernel, policies)
+        fitted = self._cross_fit(self.data, self.kernel, policies, tol)
         terms = []
         for decisions, (values, residuals) in zip(policies, fitted, strict=True):
             ratios, uncovered = self._ratios(decisions.now)
@@ -151,7 +151,7 @@ class Nuisances:
         q = fitted_q(data, HierarchicalRidge(kernel, features, inputs_of(data)), ahead, DRAFT)
         return data.rewards + self.discounts * q(data.next_states, ahead, self.tasks)
 
-    def _cross_fit(self, data: Batch, kernel: Kernel, policies: list[Decisions]) -> Array:
+    def _cross_fit(self, data: Batch, kernel: Kernel, policies: list[Decisions], tol: float = TOLERANCE) -> Array:
         """Policies × 2 × rows: V(s), and the Bellman errors."""
         fitted = np.zeros((len(policies), 2, len(data)))
         for train, test in self.folds:
@@ -160,7 +160,7 @@ class Nuisances:
             q: Regression = ridge.fit(rows.rewards).predict
             for (now, ahead), (values, residuals) in zip(policies, fitted, strict=True):
                 if self.is_sequential:
-                    q = fitted_q(rows, ridge, ahead[train], TOLERANCE)
+                    q = fitted_q(rows, ridge, ahead[train], tol)
                     later = q(data.next_states[test], ahead[test], tasks)
                     residuals[test] = self.discounts[test] * later
                 values[test] = q(states, now[test], tasks)

@@ -19,6 +19,7 @@ from sfqi.policies.model import Model
 from sfqi.policies.recognition import training_rows
 from sfqi.policies.training import Verdict
 from sfqi.regression.arrays import Array
+from sfqi.rl.batch import Batch
 
 MOST_ROWS = 200_000
 FITTED = "the model was fitted on these rows"
@@ -51,10 +52,7 @@ def evaluate(
     """
     log = model.read(logs, columns)
     data = dataset_of(log, model.discount, model.clip, model.uses_step)
-    try:
-        choose_estimator(estimator, is_sequential(data))
-    except ValueError as error:
-        raise LogError(str(error)) from None
+    check_estimator(estimator, data)
     prints = dict(zip(model.tasks, model.training.fingerprints, strict=False))
     seen, has_more = training_rows(log, model.training.digests, prints)
     notes = [f"{FITTED}, so they are not judged on: {counted(int(seen.sum()), 'row')}"]
@@ -77,6 +75,13 @@ def evaluate(
     frame = pd.DataFrame(table)
     frame.attrs["overall"] = mean
     return frame
+
+
+def check_estimator(name: str, data: Batch) -> None:
+    try:
+        choose_estimator(name, is_sequential(data))
+    except ValueError as error:
+        raise LogError(str(error)) from None
 
 
 def actor_of(model: Model, log: Log) -> Actor:

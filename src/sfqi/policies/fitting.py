@@ -23,7 +23,7 @@ from sfqi.policies.checks import check_endings, log_problems, scale_problems
 from sfqi.policies.config import FitConfig
 from sfqi.policies.data import dataset_of
 from sfqi.policies.default_fit import LINEAR, choose, learn_policy
-from sfqi.policies.evaluation import MOST_ROWS, actor_of, as_verdicts
+from sfqi.policies.evaluation import MOST_ROWS, actor_of, as_verdicts, check_estimator
 from sfqi.policies.kernel_fit import fit_kernel
 from sfqi.policies.linear_fit import DivergenceError, fit_linear
 from sfqi.policies.model import Model
@@ -54,6 +54,7 @@ def fit(
     horizon: int | None = None,
     jobs: int = 1,
     verdict: bool = True,
+    estimator: str = "auto",
     candidates: Sequence[Any] = (),
     config: FitConfig | None = None,
 ) -> Model:
@@ -78,6 +79,7 @@ def fit(
         horizon: Episodes last at most this many steps, and Q depends on the step.
         jobs: Threads for the default fit. The model is the same for any number.
         verdict: Judge trial fits on rows that they never saw, into the model's `training.overall`.
+        estimator: For that verdict, as in `evaluate`.
         candidates: Linear methods, your own too, that compete with the default's candidates.
         config: The default fit's tunables.
     """
@@ -104,6 +106,7 @@ def fit(
     doubts = warn(list(log_problems(log)))
     check_endings(log, discount)
     data = dataset_of(log, discount, clip, staged=bool(horizon))
+    check_estimator(estimator, data)
     with threadpool_limits(1):
         model = _fit(log, data, settings, features)
     later = model.training.warnings
@@ -114,7 +117,7 @@ def fit(
     if verdict and len(data) >= FEWEST_JUDGED:
         # The final fit may stand where a fit to fewer rows diverges. It then has no verdict.
         with suppress(DivergenceError), threadpool_limits(1):
-            by_task, overall = as_stored(_judge(model, log, data, settings, features))
+            by_task, overall = as_stored(_judge(model, log, data, settings, features, estimator))
             if overall["rows"] >= FEWEST_ROWS:
                 by_task = [row for row in by_task if row["rows"] >= FEWEST_ROWS]
                 record = replace(record, verdicts=by_task, overall=overall)
@@ -139,7 +142,12 @@ def _fit(log: Log, data: Batch, settings: FitSettings, basis: Basis | StagedBasi
 
 
 def _judge(
-    model: Model, log: Log, data: Batch, settings: FitSettings, basis: Basis | StagedBasis
+    model: Model,
+    log: Log,
+    data: Batch,
+    settings: FitSettings,
+    basis: Basis | StagedBasis,
+    estimator: str,
 ) -> tuple[list[Verdict], Verdict]:
     """Repeat the whole fit on growing shares of the rows, and judge each on the rows after it."""
     rng, done = np.random.default_rng([settings.seed, 4]), count()
@@ -150,7 +158,7 @@ def _judge(
         lam = settings.lam and settings.lam * len(rows) / len(data)
         return learn_policy(rows, replace(settings, lam=lam, progress=lambda *_: None), basis)
 
-    found = assess_learner(data.sample(MOST_ROWS, rng), learn, rng, actor_of(model, log))
+    found = assess_learner(data.sample(MOST_ROWS, rng), learn, rng, actor_of(model, log), estimator)
     return as_verdicts(found, log)
 
 
