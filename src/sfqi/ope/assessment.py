@@ -127,15 +127,17 @@ class _Evaluation:
         self.units, self.following = units_of(data, config), successors(data)
         decisions = self._decisions(actors, blocks.clip(0))
 
-        def fit(seen: Batch) -> tuple[Nuisances, Terms, MarkovTest]:
+        def fit(seen: Batch) -> tuple[Nuisances, Terms, list[MarkovTest]]:
             nuisances = Nuisances(seen, decisions, blocks >= 0, self.units, config, rng)
             [terms] = nuisances.terms([decisions])
-            test = markov_test(data, terms.ratios - 1, terms.residuals, self.units, config)
-            return nuisances, terms, test
+            # The first show a hidden cost with less noise. The second show a hidden push too.
+            both = terms.reward_residuals, terms.residuals
+            tests = [markov_test(data, terms.ratios - 1, each, self.units, config) for each in both]
+            return nuisances, terms, tests
 
         self.adjustments = tuple(n for n in ("clusters", "times") if data.column(n) is not None)
         self.nuisances, terms, self.markov = fit(with_time(data))
-        if lags := self.markov.lags:
+        if lags := max(test.lags for test in self.markov):
             self.nuisances, terms, self.markov = fit(with_history(with_time(data), lags))
             self.adjustments += ("history",)
         self.target = Target(actors, data.n_features, decisions, terms)
@@ -157,7 +159,7 @@ class _Evaluation:
         action, single = self._best_single_action()
         estimates = [policy, logging, policy - logging]
         robust = doubly_robust(terms, nuisances)
-        tailoring = robust - single if single else None
+        tailoring, gap = robust - single if single else None, policy - robust
         if final:
             [last] = nuisances.terms([self._decisions([final], 0 * data.actions)], DRAFT)
             flattered = doubly_robust(last, nuisances) - logging
@@ -167,7 +169,7 @@ class _Evaluation:
             value, logged, gain = (estimate.interval(*labels) for estimate in estimates)
             doubts = [*self._coverage_doubts(terms, rows), *self._markov_doubts(gain, rows)]
             # FQE and the model rest on one regression, whose bias their intervals do not show.
-            if abs((policy - robust).interval(*labels).value) > gain.high - gain.value:
+            if abs(gap.interval(*labels).value) > gain.high - gain.value:
                 doubts.append("the doubly robust estimate lies outside this interval")
             if final and gain.low > 0 and not doubts:
                 doubts = list(self._coverage_doubts(last, rows))
@@ -204,7 +206,9 @@ class _Evaluation:
         policies = [Decisions(np.where(x, a, now), np.where(y, a, ahead)) for a, x, y in masks]
         found = {
             action: doubly_robust(terms, nuisances)
-            for action, terms in zip(actions.tolist(), nuisances.terms(policies, DRAFT), strict=True)
+            for action, terms in zip(
+                actions.tolist(), nuisances.terms(policies, DRAFT), strict=True
+            )
             if not any(self._coverage_doubts(terms, self.judged))
         }
         best = max(found, key=lambda action: found[action].values.sum(), default=None)
@@ -224,8 +228,11 @@ class _Evaluation:
 
     def _markov_doubts(self, gain: Interval, rows: Array) -> Iterator[str]:
         """If a delayed effect is certain and not small, or is likely and would turn the verdict."""
-        n_tasks, test = len(np.unique(self.data.task_index[rows])), self.markov
-        bias = test.effect * self.nuisances.logging.weights[rows].sum() / n_tasks
-        turns = 0 < gain.low < -bias or 0 < -gain.high < bias
-        if (test.is_certain and abs(bias) > gain.high - gain.value) or (test.is_likely and turns):
-            yield "actions have delayed effects that the state does not show"
+        n_tasks = len(np.unique(self.data.task_index[rows]))
+        for test in self.markov:
+            bias = test.effect * self.nuisances.logging.weights[rows].sum() / n_tasks
+            is_large = abs(bias) > gain.high - gain.value
+            turns = 0 < gain.low < -bias or 0 < -gain.high < bias
+            if (test.is_certain and is_large) or (test.is_likely and turns):
+                yield "actions have delayed effects that the state does not show"
+                return

@@ -24,7 +24,7 @@ class EvaluationConfig:
         most_uncovered: The verdict is withheld if a larger share of decisions is not covered,
         fewest_matches: or if the weights' effective sample size (Kish 1965) is below this.
         lags: The past steps that can be added to a state that is not Markov.
-        markov_level: The false alarm rate of the Markov test.
+        markov_level: The false alarm rate of a Markov test: at the short lags, and over all lags.
         suspicion: That of the test for a delayed effect which would turn the verdict.
         single_actions: In sequences, the most actions that are tried as the best single one.
         n_rollouts: For the model-based estimate.

@@ -110,9 +110,9 @@ def markov_test(
 ) -> MarkovTest:
     """A test of the Markov property, after the doubly robust one of Shi et al. (2020).
 
-    `surprises` are the importance ratios less 1, and `residuals` are the Bellman errors. If the
-    state is Markov, the first cannot predict later values of the second. Their discounted
-    covariance is tested at each short lag, and summed over all lags.
+    `surprises` are the importance ratios less 1, and `residuals` are those of a regression on the
+    state and the action. If the state is Markov, the first cannot predict later values of the
+    second. Their discounted covariance is tested at each short lag, and summed over all lags.
     """
     reach, units = successors(data), np.unique(units, return_inverse=True)[1]
     discounts, lagged = np.where(reach < 0, 0, data.discounts[data.task_index]), [residuals]
@@ -128,8 +128,8 @@ def markov_test(
         sums = np.bincount(units, products - products.mean())
         return bool(abs(products.sum()) > half_width(sums, 1 - level))
 
-    level = config.markov_level / (config.lags + 1)
+    level = config.markov_level / config.lags
     lags = max((k for k in range(1, len(lagged)) if differs(lagged[k], level)), default=0)
-    is_certain = bool(lags) or differs(total, level)
+    is_certain = bool(lags) or differs(total, config.markov_level)
     effect = float(np.mean(surprises * total))
     return MarkovTest(lags, effect, is_certain or differs(total, config.suspicion), is_certain)

@@ -37,6 +37,7 @@ class Terms(NamedTuple):
     Attributes:
         values: V(s).
         residuals: The Bellman errors, r + γ V(s′) − Q(s, a).
+        reward_residuals: The rewards less their regression on the state and the action.
         ratios: π(a|s) / π_b(a|s).
         weights: The row's share of its task's discounted occupancy; 0 unless it is judged.
         uncovered: Whether the logging policy hardly ever acts as the policy does in such a state.
@@ -44,6 +45,7 @@ class Terms(NamedTuple):
 
     values: Array
     residuals: Array
+    reward_residuals: Array
     ratios: Array
     weights: Array
     uncovered: Array
@@ -92,20 +94,23 @@ class Nuisances:
         """For each policy. The regressions are prepared once for them all."""
         fitted = self._cross_fit(self.data, self.kernel, policies, tol)
         terms = []
-        for decisions, (values, residuals) in zip(policies, fitted, strict=True):
+        for decisions, (values, residuals, of_rewards) in zip(policies, fitted, strict=True):
             ratios, uncovered = self._ratios(decisions.now)
-            terms.append(Terms(values, residuals, ratios, self._weights(ratios), uncovered))
+            weights = self._weights(ratios)
+            terms.append(Terms(values, residuals, of_rewards, ratios, weights, uncovered))
         return terms
 
     @cached_property
     def logging(self) -> Terms:
         """The logging policy's: it is the only policy there is, once all actions count as one."""
         zeros, ones = np.zeros(len(self.data), dtype=int), np.ones(len(self.data))
-        values, residuals = self.data.rewards, 0 * ones
+        values, residuals, of_rewards = self.data.rewards, 0 * ones, 0 * ones
         if self.is_sequential:
             data, kernel = _one_action(self.data), _state_kernel(self.kernel)
-            [(values, residuals)] = self._cross_fit(data, kernel, [Decisions(zeros, zeros)])
-        return Terms(values, residuals, ones, self._weights(ones), zeros > 0)
+            [(values, residuals, of_rewards)] = self._cross_fit(
+                data, kernel, [Decisions(zeros, zeros)]
+            )
+        return Terms(values, residuals, of_rewards, ones, self._weights(ones), zeros > 0)
 
     @cached_property
     def propensities(self) -> Array:
@@ -151,14 +156,17 @@ class Nuisances:
         q = fitted_q(data, HierarchicalRidge(kernel, features, inputs_of(data)), ahead, DRAFT)
         return data.rewards + self.discounts * q(data.next_states, ahead, self.tasks)
 
-    def _cross_fit(self, data: Batch, kernel: Kernel, policies: list[Decisions], tol: float = TOLERANCE) -> Array:
-        """Policies × 2 × rows: V(s), and the Bellman errors."""
-        fitted = np.zeros((len(policies), 2, len(data)))
+    def _cross_fit(
+        self, data: Batch, kernel: Kernel, policies: list[Decisions], tol: float = TOLERANCE
+    ) -> Array:
+        """Policies × 3 × rows: V(s), the Bellman errors, and the rewards' residuals."""
+        fitted = np.zeros((len(policies), 3, len(data)))
         for train, test in self.folds:
             rows, tasks, states = data.take(train), self.tasks[test], data.states[test]
             ridge = HierarchicalRidge(kernel, self.features, inputs_of(rows))
             q: Regression = ridge.fit(rows.rewards).predict
-            for (now, ahead), (values, residuals) in zip(policies, fitted, strict=True):
+            fitted[:, 2, test] = data.rewards[test] - q(states, data.actions[test], tasks)
+            for (now, ahead), (values, residuals, _) in zip(policies, fitted, strict=True):
                 if self.is_sequential:
                     q = fitted_q(rows, ridge, ahead[train], tol)
                     later = q(data.next_states[test], ahead[test], tasks)
@@ -169,14 +177,17 @@ class Nuisances:
 
     def _ratios(self, actions: Array) -> tuple[Array, Array]:
         """From the logged propensities if there are any, or else from calibrated estimates."""
-        data, matches = self.data, actions == self.data.actions
+        data, config, matches = self.data, self.config, actions == self.data.actions
         scores = np.where(actions < 0, -1, self.propensities[np.arange(len(data)), actions])
         chances = np.ones(len(data))
         for _, rows in by_label(self.judged):
             chances[rows] = calibrated(scores[rows], matches[rows])
-        uncovered = chances < self.config.rarest / data.n_actions
-        # So few rows go unmatched by chance, where the action is as likely as elsewhere.
-        if matches.any() and (uncovered & self.judged).sum() * matches.mean() < 3:
+        uncovered = chances < config.rarest / data.n_actions
+        # A few rows go unmatched by chance. They must lack three matches (the rule of three), and
+        # more unless they are a fair share of all rows.
+        lacking, fair = (uncovered & self.judged).sum(), config.most_uncovered * self.judged.sum()
+        needed = 3 if lacking > fair else config.fewest_matches
+        if matches.any() and lacking * matches.mean() < needed:
             uncovered = actions < 0
         if (logged := data.column("propensities")) is not None:
             chances = logged

@@ -52,10 +52,10 @@ def density_ratios(
 
     def correct(rows: Array | slice, among: int | slice) -> None:
         mean = ratios[rows].mean()
-        root = np.sqrt(ratios[rows] / mean)[:, None]
-        _, sizes, axes = np.linalg.svd(np.linalg.qr(root * now[rows], "r"), full_matrices=False)
-        whitening = axes.T / np.sqrt(sizes**2 + ridge)
-        moments = whitening.T @ ((root**2 * now[rows]).T @ flows[rows])
+        weighted = now[rows].T * (ratios[rows] / mean)
+        gram = weighted @ now[rows] + ridge * np.eye(len(weighted))
+        whitening = np.linalg.inv(np.linalg.cholesky(gram)).T
+        moments = whitening.T @ (weighted @ flows[rows])
         weights = ratios[rows] * np.einsum("ij,ij->i", now[rows], coefficients[tasks[rows]])
         imbalance = np.atleast_2d(starts[among]).sum(axis=0) - weights @ flows[rows]
         system = moments @ moments.T + ridge * np.eye(len(moments))

@@ -1,109 +1,177 @@
-"""How often `sfqi.evaluate` is right about policies whose true values are known."""
+"""How often the verdicts of `sfqi fit` and `sfqi evaluate` are right, where the truth is known."""
 
 import time
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
+import sfqi
+from sfqi.domains.families.domain import LogName
 from sfqi.domains.families.logbook import LOGS, N_TASKS
+from sfqi.domains.generated import random_problem
+from sfqi.domains.pitfalls import PITFALLS
 from sfqi.logs.errors import LogWarning
 from sfqi.replication.experiments import families
-from sfqi.replication.plan import Rule, Target, combinations, gather
+from sfqi.replication.plan import Rule, Target, gather
 from sfqi.replication.settings import Config, Count, Settings, Several
 from sfqi.replication.statistics import read_all
 
 ModelName = Literal["default", "linear", "reversed"]
 TABLES = ["policies/evaluate.csv", "policies/evaluate_cases.csv"]
-# True gains, as shares of the controller's over random actions. Rollouts err a little.
-HARMFUL, CLEARLY_BETTER = -0.01, 0.1
-# Apart from those of `fig_families`: the first seed is the models' log, the rest are judged.
+# A large gain, as a share of the controller's over random actions.
+LARGE = 0.3
+# Apart from the seeds and the problems of `fig_families`.
 SEED_OFFSET = 100
+# Between the seeds of two problems, which would otherwise share their noise.
+APART = 10_000
+RIDGE = {"method": "ridge", "lam": 1.0, "stability": False}
+KEPT = ["task", "value", "low", "high", "gain", "gain_low", "gain_high", "verdict", "doubts"]
 
 
 class Evaluate(Settings):
-    """The study of `sfqi evaluate`, for `snakemake policies`."""
+    """The study of the verdicts, for `snakemake policies`."""
 
     key = "evaluate"
-    quick = {"logs": ["two_stages", "inventory"], "max_seeds": 1, "effort": 1}
+    quick = {"logs": ["two_stages"], "problems": 1, "pitfall_seeds": 1, "max_seeds": 1}
 
-    logs: Several[families.LogName] = list(LOGS)
-    """The kinds of log."""
+    logs: list[LogName] = list(LOGS)
+    """Kinds of log from the families. Only `evaluate` judges on them, and only linear fits."""
+    problems: Annotated[int, Field(ge=0)] = 20
+    """Random problems, on which `fit` judges the default too."""
     models: Several[ModelName] = ["default", "linear", "reversed"]
-    """The default fit, a linear fit, and the default fit to rewards of the opposite sign."""
-    max_seeds: Count = 3
+    """The default fit, a ridge fit, and a ridge fit to rewards of the opposite sign."""
+    max_seeds: Count = 1
     """Fresh logs that each model is judged on."""
-    effort: Count = 4
+    effort: Count = 1
     """A true value that is not exact takes this many times a score's rollouts."""
+    pitfall_seeds: Count = 25
+    """Logs of each pitfall, which both commands judge on."""
 
 
 def rules(config: Config) -> list[Rule | Target]:
     setup, first = config[Evaluate], config.first_seed + SEED_OFFSET
-    seeds = [seed + SEED_OFFSET + 1 for seed in config.seed_range(setup.max_seeds)]
-    cases = Rule(
+    problems = [str(first + k) for k in range(setup.problems)]
+    seeds = config.seed_range(setup.pitfall_seeds)
+    models = Rule(
         "evaluate_model",
         judge,
-        "policies/evaluate/{log}_{model}.csv",
-        combinations(log=setup.logs, model=setup.models),
-        {"model_seed": first, "seeds": seeds, "effort": setup.effort},
+        "policies/evaluate/{log}.csv",
+        [
+            {"log": log, "seed": first + APART * k}
+            for k, log in [*enumerate(problems), *enumerate(setup.logs)]
+        ],
+        setup.pick("models", "effort") | {"n_logs": len(config.seed_range(setup.max_seeds))},
+    )
+    pitfalls = Rule(
+        "evaluate_pitfall",
+        judge_pitfall,
+        "policies/pitfalls/{name}.csv",
+        [
+            {"name": name, "seeds": [APART * k + seed for seed in seeds]}
+            for k, name in enumerate(PITFALLS)
+        ],
     )
     return [
-        cases,
-        gather("evaluate_table", summarise, cases.files(), TABLES),
+        models,
+        pitfalls,
+        gather("evaluate_table", summarise, pitfalls.files() + models.files(), TABLES),
         Target("policies_evaluate", TABLES, copy_to="policies"),
         Target("policies", TABLES + families.TABLES + families.FIGURE, copy_to="policies"),
     ]
 
 
-def judge(
-    log: str, model: ModelName, model_seed: int, seeds: list[int], effort: int
-) -> pd.DataFrame:
-    """What `evaluate` says of each task and of "all", beside the truth."""
-    from sfqi.policies.evaluation import evaluate
+def judge(log: str, models: list[ModelName], seed: int, n_logs: int, effort: int) -> pd.DataFrame:
+    """The verdicts on one of the `LOGS`, or on the random problem of that number."""
+    kind, n_tasks = (LOGS[log], N_TASKS) if log in LOGS else random_problem(int(log))
+    family, rows = kind.family, kind.log(seed, n_tasks)
 
-    kind, family = LOGS[log], LOGS[log].family
-    rows = kind.log(model_seed)
-    if model == "reversed":
-        rows["reward"] *= -1
-    linear: dict[str, Any] = {"method": "ridge", "lam": 1.0} if model == "linear" else {}
-    fitted = families.fit_quietly(rows, discount=family.discount, **linear)
-    policies = family.policy_of(fitted), kind.logging_policy, family.random, family.controller
-    own, logging, low, high = (family.values(each, N_TASKS, effort) for each in policies)
-    truth = pd.DataFrame({"true_value": own, "true_logging": logging, "span": high - low})
-    truth = pd.concat([truth.rename(index=str), truth.mean().to_frame("all").T])
+    def values(policy: Any) -> pd.Series:
+        each = family.values(policy, n_tasks, effort)
+        return pd.Series([*each, each.mean()], [*map(str, range(n_tasks)), "all"])
+
+    logging, low, high = map(values, (kind.logging_policy, family.random, family.controller))
     cases = []
+    for name in (name for name in models if name != "default" or log not in LOGS):
+        signed = rows.assign(reward=-rows["reward"]) if name == "reversed" else rows
+        options = {} if name == "default" else RIDGE | {"verdict": False}
+        model, found = _fit(signed, seed, discount=family.discount, **options)
+        for _ in range(n_logs):
+            seed += 1
+            found += _evaluate(model, kind.log(seed, n_tasks), seed)
+        own = values(family.policy_of(model))
+        truth = pd.DataFrame({"true_value": own, "true_gain": own - logging, "scale": high - low})
+        cases.append(pd.DataFrame(found).join(truth, on="task").assign(model=name))
+    source = "families" if log in LOGS else "random problems"
+    return pd.concat(cases).assign(source=source, log=log, sequential=family.discount > 0)
+
+
+def judge_pitfall(name: str, seeds: list[int]) -> pd.DataFrame:
+    """On each log, `fit` judges a ridge fit, and `evaluate` a policy that mostly pushes."""
+    pitfall, cases = PITFALLS[name], []
+    options, logging = RIDGE | {"discount": pitfall.discount}, pitfall.values(None)
+
+    def truth(model: Any) -> dict[str, float]:
+        own = pitfall.values(lambda states: model.predict(states)["action"].to_numpy(int))
+        return {"true_value": own, "true_gain": own - logging}
+
+    pushing = _fit(pitfall.tempting().log(max(seeds) + 1), 0, verdict=False, **options)[0]
+    known = truth(pushing)
     for seed in seeds:
-        rows, started = kind.log(seed), time.process_time()
-        with warnings.catch_warnings(action="ignore", category=LogWarning):
-            frame = evaluate(fitted, rows)
-        labels = {
-            "log": log,
-            "model": model,
-            "seed": seed,
-            "seconds": time.process_time() - started,
-        }
-        records = [*frame.to_dict("records"), frame.attrs["overall"] | {"task": "all"}]
-        cases += [labels | record | {"task": str(record["task"])} for record in records]
-    return pd.DataFrame(cases).join(truth, on="task")
+        model, found = _fit(rows := pitfall.log(seed), seed, **options)
+        cases += [row | truth(model) | {"model": "linear"} for row in found]
+        cases += [row | known | {"model": "pushing"} for row in _evaluate(pushing, rows, seed)]
+    return pd.DataFrame(cases).assign(source="pitfalls", log=name, sequential=pitfall.n_steps > 1)
+
+
+def _fit(rows: pd.DataFrame, seed: int, **options: Any) -> tuple[Any, list[dict]]:
+    started = time.process_time()
+    with warnings.catch_warnings(action="ignore", category=LogWarning):
+        model = sfqi.fit(rows, **options)
+    overall, by_task = model.training.overall, model.training.verdicts
+    return model, list(_cases("fit", overall, by_task, seed, started)) if overall else []
+
+
+def _evaluate(model: Any, rows: pd.DataFrame, seed: int) -> list[dict]:
+    started = time.process_time()
+    with warnings.catch_warnings(action="ignore", category=LogWarning):
+        frame = sfqi.evaluate(model, rows)
+    return list(_cases("evaluate", frame.attrs["overall"], frame.to_dict("records"), seed, started))
+
+
+def _cases(command: str, overall: Any, by_task: list, seed: int, started: float) -> Iterator[dict]:
+    labels = {"command": command, "seed": seed, "seconds": time.process_time() - started}
+    for row in [overall, *by_task * (len(by_task) > 1)]:
+        yield labels | {name: row[name] for name in KEPT} | {"task": str(row["task"])}
 
 
 def summarise(inputs: list[Path]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Rates for all logs together and for each, by task and over all tasks; and the cases."""
+    """Rates over all logs, by their decisions, by source and by pitfall; and the cases."""
     cases = read_all(inputs)
     scoped = cases.assign(scope=np.where(cases["task"] == "all", "all tasks", "each task"))
-    groups = pd.concat([scoped.assign(log="all"), scoped]).groupby(["log", "scope"], sort=False)
-    table = [{"log": log, "scope": scope} | rates(group) for (log, scope), group in groups]
+    groupings = [
+        scoped.assign(log="all"),
+        scoped.assign(log=np.where(cases["sequential"], "sequences", "one decision")),
+        scoped.assign(log=cases["source"]),
+        scoped[cases["source"] == "pitfalls"],
+    ]
+    groups = pd.concat(groupings, ignore_index=True).groupby(
+        keys := ["log", "command", "scope"], sort=False
+    )
+    table = [dict(zip(keys, key, strict=True)) | rates(group) for key, group in groups]
     return pd.DataFrame(table), cases
 
 
 def rates(cases: pd.DataFrame) -> dict[str, float]:
-    """An interval counts as `trusted` if it is given, and without a doubt."""
-    gains = cases["true_value"] - cases["true_logging"]
+    """An interval counts as `trusted` if it is given, and the verdict is not withheld."""
+    gains, called_better = cases["true_gain"], cases["verdict"] == "better"
     trusted = cases["doubts"].fillna("").eq("") & cases["low"].notna()
-    harmful, good = gains < HARMFUL * cases["span"], gains >= CLEARLY_BETTER * cases["span"]
-    called_better = cases["verdict"] == "better"
+    # With no effect, two policies' rollouts on the same draws differ only by rounding.
+    useless, large = gains <= 1e-9, gains > LARGE * cases["scale"].abs()
 
     def coverage(truth: pd.Series, prefix: str) -> float:
         return truth.between(cases[f"{prefix}low"], cases[f"{prefix}high"])[trusted].mean()
@@ -112,13 +180,12 @@ def rates(cases: pd.DataFrame) -> dict[str, float]:
         "cases": len(cases),
         "trusted": trusted.sum(),
         "coverage": coverage(cases["true_value"], ""),
-        "logging_coverage": coverage(cases["true_logging"], "logging_"),
         "gain_coverage": coverage(gains, "gain_"),
-        "harmful": harmful.sum(),
-        "harmful_called_better": called_better[harmful].mean(),
-        "harmful_called_worse": (cases["verdict"] == "worse")[harmful].mean(),
-        "clearly_better": good.sum(),
-        "clearly_better_called_better": called_better[good].mean(),
+        "called_better": called_better.mean(),
+        "no_gain": useless.sum(),
+        "no_gain_called_better": called_better[useless].mean(),
+        "large_gain": large.sum(),
+        "large_gain_called_better": called_better[large].mean(),
         "seconds": cases["seconds"].mean(),
         "most_seconds": cases["seconds"].max(),
     }
