@@ -34,7 +34,7 @@ class EvaluationConfig:
     kernels: KernelConfig = NUISANCES
     level: float = 0.95
     n_folds: int = 4
-    cuts: tuple[int, ...] = (3, 5, 7, 9)
+    cuts: tuple[int, ...] = (1, 2, 3)
     fewest_episodes: int = 5
     ridge: float = 4.0
     least_ridge: float = 0.05

@@ -54,9 +54,7 @@ def deal(units: Array, tasks: Array, n_folds: int, rng: np.random.Generator) -> 
     """Each row's fold. Units stay whole, and a task's are spread evenly over the folds."""
     _, firsts, units = np.unique(units, return_index=True, return_inverse=True)
     order = np.lexsort((rng.random(len(firsts)), tasks[firsts]))
-    # A stride gives a task's few units distant folds, so that some are early and some late.
-    stride = next(k for k in range(max(n_folds // 2, 1), 0, -1) if np.gcd(k, n_folds) == 1)
-    return (np.argsort(order) * stride % n_folds)[units]
+    return (np.argsort(order) % n_folds)[units]
 
 
 def with_time(data: Batch) -> Batch:

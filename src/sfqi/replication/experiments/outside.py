@@ -1,4 +1,4 @@
-"""Results on data that others published: the school exams and the Car-on-Hill logs."""
+"""Results on data that others published: school exams, Car-on-Hill and randomised trials."""
 
 from itertools import product
 from pathlib import Path
@@ -12,9 +12,9 @@ from pydantic import (
 )
 
 from sfqi.features.basis import Rbf
-from sfqi.replication.outside import car_on_hill, files
+from sfqi.replication.outside import car_on_hill, files, trials
 from sfqi.replication.outside.school import score_split
-from sfqi.replication.plan import Rule, Target, gather
+from sfqi.replication.plan import Rule, Target, combinations, gather
 from sfqi.replication.settings import (
     Config,
     LogGrid,
@@ -23,7 +23,7 @@ from sfqi.replication.settings import (
     Settings,
     Several,
 )
-from sfqi.replication.statistics import with_intervals
+from sfqi.replication.statistics import read_all, with_intervals
 
 
 class SchoolModel(Settings):
@@ -101,6 +101,10 @@ def rules(config: Config) -> list[Rule | Target]:
     )
     school = ["outside/school.csv", "outside/school_by_split.csv"]
     candidates, scores = car = ["outside/car_on_hill_candidates.csv", "outside/car_on_hill.csv"]
+    analyses = Rule(
+        "trial_analysis", trial, "outside/trials/{name}.csv", combinations(name=trials.TRIALS)
+    )
+    verdicts = ["outside/trials.csv"]
     return [
         pupils,
         cars,
@@ -114,10 +118,17 @@ def rules(config: Config) -> list[Rule | Target]:
             **dict(config[CarOnHill]),
         ),
         gather("car_table", car_scores, [*cars.files(), candidates], scores),
-        Target("outside", school + car, copy_to="outside"),
+        analyses,
+        gather("trials_table", read_all, analyses.files(), verdicts),
+        Target("outside", school + car + verdicts, copy_to="outside"),
+        Target("outside_trials", verdicts, copy_to="outside"),
         Target("outside_school", school, copy_to="outside"),
         Target("outside_car_on_hill", car, copy_to="outside"),
     ]
+
+
+def trial(name: str) -> list[dict]:
+    return [{"trial": name} | row for row in trials.analyse(trials.TRIALS[name])]
 
 
 def convert(folder: str, name: str, changed: object = None) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -190,7 +201,7 @@ def car_scores(inputs: list[Path]) -> pd.DataFrame:
     best = candidates.groupby(["grid", candidates["shared_mean"].isna()]).head(1)
     settings = best.drop(columns="bellman_error").to_dict("records")
     commands = [car_on_hill.fit_flags(**each) for each in settings]
-    commands.append(["--gamma", str(car_on_hill.DISCOUNT)])
+    commands.append(["--gamma", str(car_on_hill.DISCOUNT), "--no-verdict"])
     scores = pd.DataFrame(_on_both_fleets(log, optimum, flags) for flags in commands)
     return best.reset_index(drop=True).join(scores, how="right")
 

@@ -39,17 +39,24 @@ class Evaluate(Settings):
     key = "evaluate"
     quick = {"logs": ["two_stages"], "problems": 1, "pitfall_seeds": 1, "max_seeds": 1}
 
-    logs: list[LogName] = list(LOGS)
-    """Kinds of log from the families. Only `evaluate` judges on them, and only linear fits."""
-    problems: Annotated[int, Field(ge=0)] = 20
+    logs: list[LogName] = [
+        "cartpole_random",
+        "lake_good",
+        "two_stages",
+        "pendulum",
+        "inventory",
+        "offers",
+    ]
+    """Kinds of log from the families, on which only `evaluate` judges."""
+    problems: Annotated[int, Field(ge=0)] = 15
     """Random problems, on which `fit` judges the default too."""
-    models: Several[ModelName] = ["default", "linear", "reversed"]
-    """The default fit, a ridge fit, and a ridge fit to rewards of the opposite sign."""
-    max_seeds: Count = 1
+    models: Several[ModelName] = ["default", "reversed"]
+    """The default fit, a ridge fit (linear), or one to rewards of the opposite sign (reversed)."""
+    max_seeds: Count = 2
     """Fresh logs that each model is judged on."""
     effort: Count = 1
-    """A true value that is not exact takes this many times a score's rollouts."""
-    pitfall_seeds: Count = 25
+    """A true value that is not exact takes this many times a score's rollouts; more for few tasks."""
+    pitfall_seeds: Count = 24
     """Logs of each pitfall, which both commands judge on."""
 
 
@@ -91,14 +98,14 @@ def judge(log: str, models: list[ModelName], seed: int, n_logs: int, effort: int
     family, rows = kind.family, kind.log(seed, n_tasks)
 
     def values(policy: Any) -> pd.Series:
-        each = family.values(policy, n_tasks, effort)
+        each = family.values(policy, n_tasks, effort * max(12 // n_tasks, 1))
         return pd.Series([*each, each.mean()], [*map(str, range(n_tasks)), "all"])
 
     logging, low, high = map(values, (kind.logging_policy, family.random, family.controller))
     cases = []
-    for name in (name for name in models if name != "default" or log not in LOGS):
+    for name in models:
         signed = rows.assign(reward=-rows["reward"]) if name == "reversed" else rows
-        options = {} if name == "default" else RIDGE | {"verdict": False}
+        options = {"verdict": log not in LOGS} if name == "default" else RIDGE | {"verdict": False}
         model, found = _fit(signed, seed, discount=family.discount, **options)
         for _ in range(n_logs):
             seed += 1
