@@ -1,23 +1,24 @@
-"""A benchmark problem and the one objective that judges every solver. It needs only NumPy."""
+"""A benchmark problem and the one duality gap that judges every solver."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-ACCURACY = 1e-6  # on the true relative objective error
+ACCURACY = 1e-6  # the relative duality gap that every solver must reach
 
 
 @dataclass
 class Problem:
-    """One design per task, and a sequence of targets to solve for in turn."""
+    """One design per task, and a sequence of targets and of λ to solve for in turn."""
 
     penalty: str
-    lam: float
+    lams: list[float]
     designs: list[np.ndarray]
     sequence: list[list[np.ndarray]]
-    optima: list[float]
+    # Where a solver with a dual point of its own leaves it after a solve, whole or task by task.
+    dual_point: list[np.ndarray] = field(default_factory=list)
 
     @property
     def n_tasks(self) -> int:
@@ -27,21 +28,27 @@ class Problem:
     def n_features(self) -> int:
         return self.designs[0].shape[1]
 
-    def residuals(self, step: int, weights: np.ndarray) -> list[np.ndarray]:
-        tasks = zip(self.designs, self.sequence[step], weights.T, strict=True)
-        return [y - x @ w for x, y, w in tasks]
+    @property
+    def is_path(self) -> bool:
+        return self.lams[0] != self.lams[-1]
 
-    def objective(self, step: int, weights: np.ndarray) -> float:
-        residual = np.concatenate(self.residuals(step, weights))
-        return residual @ residual + self.lam * self.magnitudes(weights).sum()
+    @property
+    def lambda_max(self) -> float:
+        tasks = zip(self.designs, self.sequence[0], strict=True)
+        return 2 * self.magnitudes(np.array([y @ x for x, y in tasks]).T).max()
 
-    def dual(self, step: int, weights: np.ndarray) -> float:
-        """A lower bound on the optimum, from the scaled residual."""
-        residuals = self.residuals(step, weights)
-        correlations = np.array([r @ x for x, r in zip(self.designs, residuals, strict=True)]).T
-        theta = np.concatenate(residuals)
-        theta *= min(1, self.lam / 2 / self.magnitudes(correlations).max())
-        return 2 * theta @ np.concatenate(self.sequence[step]) - theta @ theta
+    def gap(self, step: int, weights: np.ndarray) -> float:
+        """The relative duality gap of weights (d × T), at their residual or at `dual_point`."""
+        lam, y = self.lams[step], np.concatenate(self.sequence[step])
+        residual = y - np.concatenate([x @ w for x, w in zip(self.designs, weights.T, strict=True)])
+        primal, bounds = residual @ residual + lam * self.magnitudes(weights).sum(), []
+        for theta in [residual, np.concatenate(self.dual_point)] if self.dual_point else [residual]:
+            parts = np.split(theta, np.cumsum([len(x) for x in self.designs[:-1]]))
+            pulls = np.array([part @ x for x, part in zip(self.designs, parts, strict=True)]).T
+            scale = min(abs(theta @ y) / (theta @ theta), lam / 2 / self.magnitudes(pulls).max())
+            bounds.append(scale * (2 * theta @ y - scale * theta @ theta))
+        self.dual_point.clear()
+        return 1 - max(bounds) / primal
 
     def magnitudes(self, matrix: np.ndarray) -> np.ndarray:
         """The numbers whose sum is the penalty, and whose maximum is its dual norm."""
@@ -50,15 +57,11 @@ class Problem:
         return np.abs(matrix) if self.penalty == "lasso" else np.linalg.norm(matrix, axis=1)
 
     def miniature(self) -> "Problem":
-        """A corner of the same kind of shape, on which a solver compiles before it is timed."""
-        if len(self.designs[0]) > self.n_features:
-            n_rows, n_features = 100, 20
-        else:
-            # CVXPY's programme for the trace norm grows with the square of the width.
-            n_rows, n_features = 10, 20 if self.penalty == "trace" else 600
+        """A corner of the same kind of shape, on which a peer compiles before it is timed."""
+        n_rows, n_features = (100, 20) if len(self.designs[0]) > self.n_features else (10, 600)
         designs = [x[:n_rows, :n_features].copy() for x in self.designs[:2]]
         targets = [x[:, 0] + x[:, -1] for x in designs]
-        return Problem(self.penalty, 0.01, designs, [targets, targets], [np.inf, np.inf])
+        return Problem(self.penalty, [0.01, 0.01], designs, [targets, targets])
 
     @cached_property
     def block_design(self) -> sparse.csc_matrix:

@@ -13,23 +13,20 @@ import signal
 import subprocess
 import sys
 import tempfile
-import time
-import timeit
-from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from cases import CASES, certify
+from cases import CASES, CELLS, PEERS
 from contenders import CONTENDERS
-from problem import Problem
+from figure import draw_map
 from scaling import scaling
-from tables import scaling_table, speed_tables
+from tables import milliseconds
 
 HERE = Path(__file__).parent
-OURS = ("sfqi", "sfqi_certified")
-FEWEST_ROUNDS, MOST_ROUNDS, SECONDS_OF_ROUNDS = 3, 15, 30
-LONG = 600  # seconds
+QUICK, LONG = 0.5, 600  # seconds
+# A peer may take this many seconds, but within these multiples of sfqi's time.
+PEER_SECONDS, PEER_MULTIPLES = 2, np.array([10, 100])
 
 
 def interpreter(environment: str | None) -> str:
@@ -59,106 +56,70 @@ def measure(path: Path, solver: str, limit: float, loosest: float = 1.0) -> dict
         runs.append(answer)
     if accurate := [run for run in runs if run["accurate"]]:
         # Not the fastest: a short run finds a quiet moment more easily than a long one.
-        accurate.sort(key=lambda run: sum(run["times"]))
-        status, run = "accurate", accurate[(len(accurate) - 1) // 2]
-    elif answer["exit"]:
-        status, seconds = (
-            ("limit", limit) if answer["exit"] == -signal.SIGPROF else ("crash", np.nan)
-        )
-        return {
-            "status": status,
-            "seconds": seconds,
-            "tol": np.nan,
-            "error": np.nan,
-            "warm": np.nan,
-        }
-    else:
-        status, run = "inaccurate", runs[-1]
-    times = run["times"]
-    result = {"status": status, "seconds": sum(times), "tol": run["tol"], "error": run["error"]}
-    return result | {"warm": np.mean(times[1:] or np.nan)}
+        run = sorted(accurate, key=lambda run: sum(run["times"]))[(len(accurate) - 1) // 2]
+        return {"status": "accurate", "seconds": sum(run["times"]), "tol": run["tol"]}
+    if answer["exit"] == -signal.SIGPROF:
+        return {"status": "limit", "seconds": limit}
+    return {"status": "crash" if answer["exit"] else "inaccurate", "seconds": np.nan}
 
 
-def one_pass(problem: Problem) -> float:
-    """Seconds to compute Xᵀy for every task."""
-    tasks = list(zip(problem.designs, problem.sequence[0], strict=True))
-    return min(timeit.repeat(lambda: [y @ x for x, y in tasks], "", time.thread_time, 20, 1))
-
-
-def take_turns(run: Callable[..., dict], first: dict[str, dict]) -> dict[str, dict]:
-    """Time sfqi and then the best peer, the last of `first`, and keep the round of median ratio.
+def take_turns(path: Path, first: dict[str, dict]) -> dict[str, dict]:
+    """Time sfqi and then the best peer, and keep the round of median ratio.
 
     A shared machine's speed drifts, so only times from the same moment can be compared.
     """
-    rival = list(first)[-1]
-    affordable = int(SECONDS_OF_ROUNDS / sum(result["seconds"] for result in first.values()))
+    is_quick = sum(result["seconds"] for result in first.values()) < QUICK
     rounds = [
-        {solver: run(solver, LONG, result["tol"]) for solver, result in first.items()}
-        for _ in range(int(np.clip(affordable, FEWEST_ROUNDS, MOST_ROUNDS)))
+        {solver: measure(path, solver, LONG, result["tol"]) for solver, result in first.items()}
+        for _ in range(3 if is_quick else 1)
     ]
-    ratios = [turn[rival]["seconds"] / turn["sfqi"]["seconds"] for turn in rounds]
-    median = rounds[np.argsort(ratios)[(len(rounds) - 1) // 2]]
-    median["sfqi"] |= {"least_ratio": min(ratios), "most_ratio": max(ratios)}
-    return median
+    rounds.sort(key=lambda turn: np.divide(*(result["seconds"] for result in turn.values())))
+    return rounds[len(rounds) // 2]
 
 
-def race(name: str, solvers: list[str], patience: float) -> Iterator[dict]:
+def race(name: str, patience: float) -> list[dict]:
     """Run a case. A peer is stopped once it cannot be the best, or is far behind sfqi."""
-    case = CASES[name]
+    case = (CASES | CELLS)[name]
     problem = case.pose()
-    certify(problem)
-    pass_seconds = one_pass(problem)
-    ours, best_peer, rival = 0.0, np.inf, None
-    results: dict[str, dict] = {}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "problem.pickle"
         path.write_bytes(pickle.dumps(problem))
+        results, rival = {"sfqi": measure(path, "sfqi", LONG)}, None
+        limit = patience * np.clip(PEER_SECONDS, *PEER_MULTIPLES * results["sfqi"]["seconds"])
+        for peer in PEERS[case.penalty]:
+            results[peer] = result = measure(path, peer, limit)
+            if result["status"] == "accurate" and result["seconds"] < limit:
+                limit, rival = result["seconds"], peer
+        if rival:
+            results |= take_turns(path, {solver: results[solver] for solver in ("sfqi", rival)})
+    about = {"case": name} | vars(case)
+    return [about | {"solver": s, "is_best_peer": s == rival} | r for s, r in results.items()]
 
-        def run(solver: str, limit: float, loosest: float = 1.0) -> dict:
-            result = measure(path, solver, limit, loosest)
-            print(name, solver, result["status"], f"{result['seconds']:.4f} s", file=sys.stderr)
-            return result
 
-        for solver in filter(solvers.__contains__, (*OURS, *case.peers)):
-            limit = min(max(25, 1.25 * case.lead * ours), max(1.5, 1.5 * best_peer))
-            results[solver] = result = run(solver, LONG if solver in OURS else patience * limit)
-            if solver == "sfqi" and result["status"] == "accurate":
-                ours = result["seconds"]
-            elif solver not in OURS and result["status"] == "accurate":
-                best_peer, rival = min((best_peer, rival), (result["seconds"], solver))
-        if rival and ours:
-            results |= take_turns(
-                run, {s: results[s] for s in (*OURS[::-1], rival) if s in results}
-            )
-    for solver, result in results.items():
-        result["warm_passes"] = result.pop("warm") / pass_seconds
-        yield {"case": name, "solver": solver} | result
+def record(name: str, rows: list[dict]) -> None:
+    """Replace these cases' rows in a table of results."""
+    table, path = pd.DataFrame(rows), HERE / "results" / f"{name}.csv"
+    if path.exists():
+        others = pd.read_csv(path)
+        table = pd.concat([others[~others["case"].isin(table["case"])], table])
+    table.to_csv(path, index=False, float_format="%.5g")
 
 
 def main() -> None:
+    names = [*CELLS, *CASES, "scaling"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--case", nargs="+", choices=[*CASES, "scaling"], help="default: all")
-    parser.add_argument("--solver", nargs="+", choices=list(CONTENDERS), help="default: all")
+    parser.add_argument("--case", nargs="+", choices=names, default=names, help="default: all")
     parser.add_argument("--patience", type=float, default=1, help="multiplies peers' time limits")
     arguments = parser.parse_args()
-    names, solvers = arguments.case or [*CASES, "scaling"], arguments.solver or list(CONTENDERS)
-
-    def publish(rows: list[dict], name: str, render) -> None:
-        if not rows:
-            return
-        table = pd.DataFrame(rows)
-        print(render(table), end="\n\n", flush=True)
-        if arguments.solver:  # Only a whole case can replace its record.
-            return
-        record = HERE / "results" / f"{name}.csv"
-        if record.exists():
-            others = pd.read_csv(record)
-            table = pd.concat([others[~others["case"].isin(table["case"])], table])
-        table.to_csv(record, index=False, float_format="%.4g")
-
-    races = [race(name, solvers, arguments.patience) for name in names if name in CASES]
-    publish([row for rows in races for row in rows], "speed", speed_tables)
-    publish(list(scaling()) if "scaling" in names else [], "scaling", scaling_table)
+    for name in arguments.case:
+        if name == "scaling":
+            record(name, list(scaling()))
+            continue
+        rows = race(name, arguments.patience)
+        record("map" if name in CELLS else "speed", rows)
+        times = (f"{row['solver']} {milliseconds(row['status'], row['seconds'])}" for row in rows)
+        print(f"{name}, in ms:", "; ".join(times), flush=True)
+    draw_map(pd.read_csv(HERE / "results" / "map.csv"), HERE / "results" / "map.png")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,9 @@ import time
 import tracemalloc
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+from statistics import median
+from timeit import repeat
 
 from cases import Case
 
@@ -18,12 +21,9 @@ def scaling() -> Iterator[dict]:
         sizes = ("n_features", "n_tasks", "n_rows")
         for case in (base, *(replace(base, **{s: 10 * getattr(base, s)}) for s in sizes)):
             problem = case.pose()
-            arguments = (problem.designs, problem.sequence[0], case.penalty, problem.lam)
-            if case is base:
-                sfqi.solve(*arguments)  # loads the compiled kernels
-            start = time.thread_time()
-            converged = sfqi.solve(*arguments).converged
-            seconds = time.thread_time() - start
+            arguments = (problem.designs, problem.sequence[0], case.penalty, problem.lams[0])
+            converged = sfqi.solve(*arguments).converged  # loads the compiled kernels
+            seconds = median(repeat(partial(sfqi.solve, *arguments), "", time.thread_time, 3, 1))
 
             tracemalloc.start()
             sfqi.solve(*arguments)

@@ -1,9 +1,6 @@
 """The results as Markdown."""
 
 import pandas as pd
-from cases import CASES
-
-LEADS = {"sfqi_certified": "Lead at the default tolerance", "sfqi": "Lead at equal accuracy"}
 
 
 def markdown(rows: list[dict]) -> str:
@@ -16,42 +13,48 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def milliseconds(row: pd.Series) -> str:
-    if row.status == "crash":
-        return "crashed"
-    prefix = {"accurate": "", "limit": "> ", "inaccurate": "missed after "}[row.status]
-    return prefix + number(1000 * row.seconds)
+def milliseconds(status: str, seconds: float) -> str:
+    prefix = {"accurate": "", "limit": "> "}.get(status)
+    return status if prefix is None else prefix + number(1000 * seconds)
 
 
-def speed_tables(speed: pd.DataFrame) -> str:
-    """The lead over the best peer, then every solver's time."""
-    summary, times = [], []
-    for name, rows in speed.groupby("case", sort=False):
-        case, rows = CASES[name], rows.set_index("solver")
-        times.append({"Case (ms)": case} | {s: milliseconds(row) for s, row in rows.iterrows()})
-        if "sfqi" not in rows.index:
-            continue
-        ours, line = rows.loc["sfqi"], {"Case": case}
-        peers = rows[rows.index.isin(case.peers) & rows.status.isin(["accurate", "limit"])]
-        if len(peers):
-            best = peers.loc[peers.seconds.idxmin()]
-            line["Best peer"], bound = best.name, "> " if best.status == "limit" else ""
-            for solver, title in LEADS.items():
-                if solver in rows.index:
-                    line[title] = f"{bound}{number(best.seconds / rows.seconds[solver])}×"
-            if pd.notna(ours.get("least_ratio")):
-                line["In single rounds"] = f"{ours.least_ratio:.0f} to {ours.most_ratio:.0f}"
-        if case.n_solves > 1:
-            line["Passes per warm solve"] = f"{ours.warm_passes:.2g}"
-        summary.append(line)
-    return "\n\n".join(markdown(table) for table in (summary, times) if table)
+def leads(results: pd.DataFrame) -> pd.DataFrame:
+    """For each case, the best peer's time over sfqi's. It is a lower bound if no peer finished."""
+    results = results.set_index("case")
+    ours = results[results.solver == "sfqi"]
+    peers = results[(results.solver != "sfqi") & results.seconds.notna()]
+    best = peers.sort_values(["is_best_peer", "seconds"], ascending=[False, True])
+    best = best.groupby("case").head(1).reindex(ours.index)
+    lead, is_bound = best.seconds / ours.seconds, ~best.is_best_peer
+    return ours.assign(peer=best.solver, peer_seconds=best.seconds, lead=lead, is_bound=is_bound)
 
 
-def leads(speed: pd.DataFrame) -> pd.Series:
-    """For each case, the best peer's time over sfqi's at its default tolerance."""
-    times = speed[speed.status.isin(["accurate", "limit"])]
-    seconds = times.pivot(index="case", columns="solver", values="seconds")
-    return seconds.drop(columns=list(LEADS)).min(axis=1) / seconds["sfqi_certified"]
+def summary_table(cells: pd.DataFrame) -> str:
+    """From `leads`."""
+    return markdown(
+        [
+            {
+                "Penalty": penalty,
+                "Cells": len(rows),
+                "Median lead": f"{rows.lead.median():.1f}×",
+                "Smallest": f"{rows.lead.min():.1f}×",
+                "Cells with 5× or more": (rows.lead >= 5).sum(),
+            }
+            for penalty, rows in [*cells.groupby("penalty"), ("all", cells)]
+        ]
+    )
+
+
+def lead_table(results: pd.DataFrame) -> str:
+    rows = []
+    for row in leads(results).itertuples():
+        line = {"Penalty": row.penalty, "T": row.n_tasks, "n": f"{row.n_rows:,}"}
+        line |= {"d": f"{row.n_features:,}", "Solves": row.n_solves}
+        bound = "> " * row.is_bound
+        line |= {"sfqi, ms": number(1000 * row.seconds)}
+        line |= {"Best peer": "none finished" if bound else row.peer}
+        rows.append(line | {"Lead": f"{bound}{row.lead:.1f}×"})
+    return markdown(rows)
 
 
 def scaling_table(scaling: pd.DataFrame) -> str:
