@@ -10,6 +10,7 @@ from sfqi.regression.penalties import PENALTIES
 
 # In inches: the text of the paper, and that of a plain two-column article.
 TEXT_WIDTH = 6.48
+FRESH = 70_000
 Item = TypeVar("Item")
 Section = TypeVar("Section", bound="Settings")
 
@@ -134,7 +135,7 @@ class Config(Settings):
     seeds: Count | None = None
     """If set, the seeds of Figures 6.1 and 6.4. No other experiment then uses more."""
     first_seed: Annotated[int, Field(ge=0)] = 0
-    """Pilots, which choose settings and numbers of seeds, start from 1000."""
+    """Pilots start from 1000. The seeds that decide the verdicts start 70,000 later."""
     outside_data: Annotated[str, Field(min_length=1)] = "data"
     """The folder that `snakemake outside` reads."""
 
@@ -143,3 +144,8 @@ class Config(Settings):
 
     def seed_range(self, most: int) -> range:
         return range(self.first_seed, self.first_seed + min(most, self.seeds or most))
+
+    def fresh_seeds(self, most: int) -> range:
+        """Those that decide the verdicts, and that no test or setting was chosen on."""
+        seeds = self.seed_range(most)
+        return range(seeds.start + FRESH, seeds.stop + FRESH)

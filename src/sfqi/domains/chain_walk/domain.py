@@ -36,7 +36,9 @@ class ChainDomain:
     rotated: bool = False
     noise_scale: Positive = 0.25
     noise_persistence: Share = 0.0
+    noise_correlation: Share = 0.0
     normalised: bool = False
+    goal_spread: Annotated[float, Field(ge=0, le=3)] = 2.0
     step: Step = 1.0
     step_noise: StepNoise = 0.1
     discount: Share = 0.9
@@ -44,9 +46,11 @@ class ChainDomain:
     horizon: Count = 50
 
     @model_validator(mode="after")
-    def _fits_in_memory(self) -> Any:
+    def _can_be_judged(self) -> Any:
         if self.rotated and self.log_noise > MOST_ROTATED_LOG_NOISE:
             raise ValueError(f"rotated features allow a log_noise of {MOST_ROTATED_LOG_NOISE}")
+        if self.noise_persistence and self.noise_correlation:
+            raise ValueError("noise may persist or correlate with the state, but not both")
         return self
 
     @property
@@ -54,8 +58,8 @@ class ChainDomain:
         return ChainWalk(**{field.name: getattr(self, field.name) for field in fields(ChainWalk)})
 
     def features(self, seed: int) -> ChainFeatures:
-        noise = self.noise_scale, self.noise_persistence
-        return ChainFeatures(self.log_noise, seed, self.rotated, *noise, self.normalised)
+        noise = self.noise_scale, self.noise_persistence, self.normalised, self.noise_correlation
+        return ChainFeatures(self.log_noise, seed, self.rotated, *noise)
 
     def draw(self, n_tasks: int, n_rows: int, seed: int) -> Problem:
         return self.problem(self.walk.sample(n_tasks, n_rows, seed), seed)

@@ -21,9 +21,10 @@ class ChainFeatures:
     """17 radial features, then round(eᵏ) noise features that are uniform on ±`noise_scale`.
 
     At each step a noise feature keeps its value with the chance `noise_persistence`, which is thus
-    its autocorrelation, and is otherwise drawn afresh. If `normalised`, each feature is divided by
-    its root mean square. If `rotated`, the vector is then multiplied by one random orthogonal
-    matrix U (§6.4).
+    its autocorrelation, and is otherwise drawn afresh. It may instead have a `noise_correlation`
+    with a random sinusoid of the state (Rahimi and Recht 2007), at the same mean square.
+    If `normalised`, each feature is divided by its root mean square. If `rotated`, the vector is
+    then multiplied by one random orthogonal matrix U (§6.4).
     """
 
     log_noise: float
@@ -32,6 +33,7 @@ class ChainFeatures:
     noise_scale: float = 0.25
     noise_persistence: float = 0.0
     normalised: bool = False
+    noise_correlation: float = 0.0
 
     @property
     def n_features(self) -> int:
@@ -47,10 +49,23 @@ class ChainFeatures:
             scales[: len(CENTRES)] = np.mean(radial**2, axis=0) ** -0.5
         return scales
 
+    @property
+    def fresh_scale(self) -> float:
+        """The range of that part of a noise feature which the state does not determine."""
+        return self.noise_scale * np.sqrt(1 - self.noise_correlation**2)
+
+    def waves(self, states: Array) -> Array:
+        """The other part, for each state and noise feature."""
+        rng, count = np.random.default_rng([self.seed, 5]), self.n_features - len(CENTRES)
+        angles = np.outer(states, rng.standard_normal(count)) + rng.uniform(0, 2 * np.pi, count)
+        return self.noise_correlation * self.noise_scale * np.sqrt(2 / 3) * np.cos(angles)
+
     def draw(self, states: Array, rng: np.random.Generator) -> Array:
         """The features of one visit to each state, before any rotation."""
-        features = rng.uniform(-self.noise_scale, self.noise_scale, (len(states), self.n_features))
+        features = rng.uniform(-self.fresh_scale, self.fresh_scale, (len(states), self.n_features))
         features[:, : len(CENTRES)] = radial_features(states)
+        if self.noise_correlation:
+            features[:, len(CENTRES) :] += self.waves(states)
         return features * self.scales if self.normalised else features
 
     def persist(self, before: Array, after: Array, rng: np.random.Generator) -> None:

@@ -120,7 +120,9 @@ class ChainJudge:
         preferences = self.features.rotate((q.weights[1] - q.weights[0]).T, inverse=True)
         signal, noise = np.hsplit(preferences * self.features.scales, [len(CENTRES)])
         margins = signal @ radial_features(self.grid).T + (q.biases[1] - q.biases[0])[:, None]
-        scale = self.features.noise_scale
+        if self.features.noise_correlation:
+            margins += noise @ self.features.waves(self.grid).T
+        scale = self.features.fresh_scale
         right = [noise_distribution(w, z, scale) for w, z in zip(noise, margins, strict=True)]
         return self.policy_regrets(np.array(right))
 

@@ -7,7 +7,6 @@ import numpy as np
 from sfqi.regression.arrays import Array
 
 LENGTH = 8.0
-GOAL_RANGE = (2.0, 6.0)
 GOAL_RADIUS = 0.5
 
 
@@ -25,13 +24,17 @@ class ChainSample:
 
 @dataclass(frozen=True)
 class ChainWalk:
-    """`step_noise` is a step's standard deviation, and regret is summed over `horizon` steps."""
+    """`step_noise` is a step's standard deviation, and regret is summed over `horizon` steps.
+
+    A task's goal is uniform within `goal_spread` of the middle.
+    """
 
     step: float = 1.0
     discount: float = 0.9
     terminal_goal: bool = False
     horizon: int = 50
     step_noise: float = 0.1
+    goal_spread: float = 2.0
 
     def move(self, states: Array, actions: Array, rng: np.random.Generator) -> Array:
         noise = rng.normal(0, self.step_noise, np.shape(states))
@@ -46,7 +49,7 @@ class ChainWalk:
         return ChainSample(goals, states, actions, rewards, next_states, terminal)
 
     def _task(self, n_rows: int, rng: np.random.Generator) -> tuple[float, Array, Array, Array]:
-        goal = rng.uniform(*GOAL_RANGE)
+        goal = rng.uniform(LENGTH / 2 - self.goal_spread, LENGTH / 2 + self.goal_spread)
 
         def outside_goal(count: int) -> Array:
             states = rng.uniform(0, LENGTH - 2 * GOAL_RADIUS, count)

@@ -15,7 +15,7 @@ STRENGTH = {NOT_SUPPORTED: 0, INCONCLUSIVE: 1, SUPPORTED: 2}
 
 @dataclass(frozen=True)
 class Claim:
-    """A statement of the sources. `test` takes the published `tables` and returns its parts."""
+    """A statement to be judged. `test` takes the published `tables` and returns its parts."""
 
     number: int
     source: str
@@ -23,7 +23,7 @@ class Claim:
     test: ImportString
     tables: list[str]
     reading: str = ""
-    """Words that can be read in two ways are two claims with one number."""
+    """A sentence that makes several propositions is several claims with one number."""
 
 
 @dataclass(frozen=True)

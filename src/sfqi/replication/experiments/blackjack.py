@@ -187,23 +187,23 @@ def low_rank_suits_feature_learning(table: pd.DataFrame) -> list[Part]:
 
 
 def useless_features_suit_group(table: pd.DataFrame) -> list[Part]:
-    others = _leads(table, "history", "gl", ["fl", "pooled"], decides=False)
-    return _leads(table, "history", "gl", ["lasso", "ols"]) + others
+    others = _leads(table, "history", "gl", ["pooled"], decides=False)
+    return _leads(table, "history", "gl", ["lasso", "fl"]) + others
 
 
 CLAIMS = [
     Claim(
         13,
-        "talk's rates, our reading",
+        "ours",
         "In blackjack with dense, nearly low-rank features, FL-FQI beats GL-FQI and LASSO-FQI",
         low_rank_suits_feature_learning,
-        ["fig_blackjack_seeds"],
+        ["confirm_blackjack"],
     ),
     Claim(
         14,
-        "talk's rates, our reading",
-        "In blackjack with few useful features, GL-FQI beats LASSO-FQI and unpenalised FQI",
+        "ours",
+        "In blackjack with few useful features, GL-FQI beats LASSO-FQI and FL-FQI",
         useless_features_suit_group,
-        ["fig_blackjack_seeds"],
+        ["confirm_blackjack"],
     ),
 ]

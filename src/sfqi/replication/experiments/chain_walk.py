@@ -17,7 +17,6 @@ from sfqi.replication.claims.grids import (
     largest,
     levels,
     per_seed,
-    smallest,
 )
 from sfqi.replication.claims.verdicts import Claim, Part, mean_test
 from sfqi.replication.plan import tables
@@ -91,13 +90,28 @@ class Walk(Iteration):
         return Study(domain, methods, axes, seeds, settings=settings, fqi=fqi, **others)
 
 
+class Grid(Settings):
+    """Some cells of Figure 6.1 or 6.4."""
+
+    rotated: bool
+    methods: Methods
+    n_tasks: Several[Count]
+    log_noise: Several[LogNoise]
+    max_seeds: Count | None = None
+
+    def study(self, walk: Walk, seeds: range, lams: LogGrid, **others: Any) -> Study:
+        axes = {"rotated": [self.rotated], **self.pick("n_tasks", "log_noise")}
+        others |= {"lams": lams.values, "metric": "absolute_regret", "together": True}
+        return walk.study(self.methods, axes, seeds, **others)
+
+
 class Sweep(Settings):
     """What Figures 6.1 and 6.4 have in common."""
 
     lams: LogGrid = LAMS
     """The oracle picks λ among these."""
     extra_lams: list[Positive] = [0.0001, 0.2, 0.5, 2]
-    """Further values of λ. They are used only while `lams` has its paper value."""
+    """More values of λ to try. If you change `lams`, these are not added."""
     default_seeds: Count = 20
     """Its seeds, unless `seeds` is set."""
     default_seeds_at: dict[int, Count] = {}
@@ -256,33 +270,16 @@ def group_beats_lasso(plain: pd.DataFrame) -> list[Part]:
 
 
 def flat_then_rises(plain: pd.DataFrame) -> list[Part]:
-    """The thesis speaks of T = 7. Other ranges and other T show how much hangs on that choice."""
-    curves = regrets(plain, "gl")
-
-    def within(n_tasks: int, low: float, high: float) -> pd.Series:
-        curve = at(curves, n_tasks=n_tasks)
-        noise = curve.index.get_level_values("log_noise")
-        return curve[(low <= noise) & (noise <= high)]
-
-    def flat(part: str, test: str, curve: pd.Series, decides: bool = False) -> Part:
-        effect = change(curve, "log_noise")
-        return mean_test(part, f"change in regret {test}", effect, -NEGLIGIBLE, NEGLIGIBLE, decides)
-
-    level = within(FLAT_TASKS, 0, FLAT_TASKS)
-    steps = levels(level, "log_noise")
-    rise = change(within(FLAT_TASKS, max(steps, default=np.inf), np.inf), "log_noise")
+    """The thesis speaks of T = 7, and we take log d / T as small while k is at most T."""
+    curve = at(regrets(plain, "gl"), n_tasks=FLAT_TASKS)
+    noise = curve.index.get_level_values("log_noise")
+    last = max(noise[noise <= FLAT_TASKS], default=np.inf)
+    level, rise = (
+        change(curve[kept], "log_noise") for kept in (noise <= FLAT_TASKS, noise >= last)
+    )
     return [
-        flat("flat", "over the range of k up to T", level, decides=True),
-        mean_test("rises", "change in regret from the last k up to T to the largest k", rise, 0),
-        *(
-            flat(f"flat from k = {k}", f"from k = {k} up to T", within(FLAT_TASKS, k, FLAT_TASKS))
-            for k in steps[1:-1]
-        ),
-        *(
-            flat(f"flat at T = {n}", f"over the range of k up to T = {n}", within(n, 0, n))
-            for n in levels(curves, "n_tasks")
-            if n != FLAT_TASKS and len(levels(within(n, 0, n), "log_noise")) > 1
-        ),
+        mean_test("flat", "change in regret while k is at most T", level, -NEGLIGIBLE, NEGLIGIBLE),
+        mean_test("rises", "change in regret from there to the largest k", rise, above=0),
     ]
 
 
@@ -305,30 +302,34 @@ def tasks_offset_noise(rotated: pd.DataFrame) -> list[Part]:
     ]
 
 
-def rotation_defeats_group(rotated: pd.DataFrame, name: str, rival: pd.Series) -> list[Part]:
-    group = regrets(rotated, "gl")
+def _worse_than(rotated: pd.DataFrame, name: str, rival: pd.Series) -> list[Part]:
+    """The thesis says "even in low dimensional settings", so the smallest k decides."""
+    excess = regrets(rotated, "gl") - rival
+    first, second, *_ = [*levels(excess, "log_noise"), None, None]
     return [
         mean_test(
-            f"worse than {name}",
-            f"regret of rotated GL-FQI minus {name}, at the smallest k",
-            per_seed(smallest(group - rival, "log_noise")),
+            part,
+            f"regret of rotated GL-FQI minus {name}, at the {part}",
+            per_seed(at(excess, log_noise=k)),
             above=0,
-        ),
-        mean_test(
-            "no help",
-            "fall in rotated GL-FQI's regret from the fewest tasks to the most",
-            per_seed(-change(group, "n_tasks")),
-            below=NEGLIGIBLE,
-        ),
+            decides=part == "smallest k",
+        )
+        for part, k in (("smallest k", first), ("next k", second))
     ]
 
 
 def worse_than_feature_learning(rotated: pd.DataFrame) -> list[Part]:
-    return rotation_defeats_group(rotated, "FL-FQI", regrets(rotated, "fl"))
+    return _worse_than(rotated, "FL-FQI's", regrets(rotated, "fl"))
 
 
 def worse_than_unrotated(plain: pd.DataFrame, rotated: pd.DataFrame) -> list[Part]:
-    return rotation_defeats_group(rotated, "unrotated", regrets(plain, "gl"))
+    return _worse_than(rotated, "that without rotation", regrets(plain, "gl"))
+
+
+def tasks_do_not_help(rotated: pd.DataFrame) -> list[Part]:
+    fall = per_seed(-change(regrets(rotated, "gl"), "n_tasks"))
+    test = "fall in rotated GL-FQI's regret from the fewest tasks to the most"
+    return [mean_test("no help", test, fall, below=NEGLIGIBLE)]
 
 
 CLAIMS = [
@@ -337,36 +338,44 @@ CLAIMS = [
         "thesis §6.2",
         "GL-FQI has less regret than LASSO-FQI, and its lead grows with T",
         group_beats_lasso,
-        ["fig_6_1_seeds"],
+        ["confirm_plain"],
     ),
     Claim(
         2,
         "thesis §6.2",
         "With 7 tasks, GL-FQI's regret stays level until log d / T is large",
         flat_then_rises,
-        ["fig_6_1_seeds"],
+        ["confirm_plain"],
     ),
     Claim(
         5,
         "thesis §6.4",
         "With more tasks FL-FQI tolerates more noise features",
         tasks_offset_noise,
-        ["fig_6_4_seeds"],
+        ["confirm_rotated"],
     ),
     Claim(
         6,
         "thesis §6.4",
-        "Rotated, GL-FQI does worse than FL-FQI even at small d, and gains nothing from tasks",
+        "Rotated, GL-FQI does worse than FL-FQI even at small d",
         worse_than_feature_learning,
-        ["fig_6_4_seeds"],
-        reading="than FL-FQI",
+        ["confirm_rotated"],
+        reading="a",
     ),
     Claim(
         6,
         "thesis §6.4",
-        "Rotated, GL-FQI does worse than unrotated even at small d, and gains nothing from tasks",
+        "Rotated, GL-FQI does worse than without rotation even at small d",
         worse_than_unrotated,
-        ["fig_6_1_seeds", "fig_6_4_seeds"],
-        reading="than unrotated",
+        ["confirm_plain", "confirm_rotated"],
+        reading="b",
+    ),
+    Claim(
+        6,
+        "thesis §6.4",
+        "Rotated, GL-FQI gains nothing from more tasks",
+        tasks_do_not_help,
+        ["confirm_rotated"],
+        reading="c",
     ),
 ]

@@ -157,11 +157,13 @@ def rules(config: Config) -> list[Tables]:
     return [Tables([study], summarise, outputs, arguments, plot, on_request=setup == Compare())]
 
 
-def summarise(results: Results, baseline: str) -> tuple[pd.DataFrame | str, ...]:
+def summarise(
+    results: Results, baseline: str, latex: bool = True
+) -> tuple[pd.DataFrame | str, ...]:
     """The points, the seeds, and the paired differences as a table and as LaTeX."""
     seeds, paired = results.seeds().drop(columns=HIDDEN, errors="ignore"), results.paired(baseline)
     first = ["method", *results.keys, "tuning", "seed", "regret", *SHOWN]
     seeds = seeds.reindex(
         columns=pd.Index(first).union(seeds.dropna(axis=1, how="all").columns, sort=False)
     )
-    return results.points(), seeds, paired, booktabs(paired, results.keys)
+    return results.points(), seeds, paired, *[booktabs(paired, results.keys)] * latex

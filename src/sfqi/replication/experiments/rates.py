@@ -1,242 +1,243 @@
-"""Weight errors on known weights, beside what the theorems predict: claims 11 and 12."""
+"""The theorems' rates, with more features than rows and a tuned λ: claims 11, 12 and 15.
 
-from functools import lru_cache, partial
+At a theorem's own λ the error is mostly shrinkage, which would be there without any samples.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import product
-from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
-from sfqi.domains.synthetic import Rows, gaussian_rows, low_rank_weights, sparse_weights
-from sfqi.regression.problem import lambda_max, solve
-from sfqi.replication.claims.grids import (
-    at,
-    exponent,
-    grid,
-    largest,
-    smallest,
-)
+from sfqi.domains.domain import Problem
+from sfqi.domains.sparse_mdp import SparseMDP
+from sfqi.domains.synthetic import gaussian_rows, low_rank_weights, sparse_weights
+from sfqi.learners.registry import resolve
+from sfqi.replication.claims.grids import at, exponent, grid, largest, smallest
 from sfqi.replication.claims.verdicts import Claim, Part, mean_test
-from sfqi.replication.experiments.synthetic import best_on_path
-from sfqi.replication.plan import Rule, combinations, gather, tables
-from sfqi.replication.settings import (
-    Config,
-    Count,
-    Positive,
-    Settings,
-    Several,
-)
-from sfqi.replication.statistics import read_all, with_intervals
-from sfqi.replication.theorems import SWEEPS, THEOREMS, assumption, least_eigenvalue, weight_error
+from sfqi.replication.plan import tables
+from sfqi.replication.settings import Config, Count, LogGrid, Positive, Settings, Several
+from sfqi.replication.study.results import Results, laid_out
+from sfqi.replication.study.running import Fit, Procedure, Run
+from sfqi.replication.study.study import Study
+from sfqi.replication.study.workflow import Tables
+from sfqi.replication.theorems import RATES, SWEEPS, WRONG_RATES, is_refuted, weight_error
+from sfqi.rl.linear_q import LinearQ
+from sfqi.rl.transitions import Transitions
 
 # A rate that lacked a factor of n, d, T or s, or its square root, would leave an exponent of 1 or
 # 1/2. Half of the smaller is allowed for the eigenvalue constants, which drift along a sweep.
 BOUNDED_EXPONENT = 0.25
+Sizes = dict[Literal["n_rows", "n_features", "n_tasks", "sparsity"], Count]
+PLOT = {
+    "x": "factor",
+    "panels": ["sweep"],
+    "rename": {"regret": "ratio"},
+    "labels": {"factor": "Size / its base"} | {k: f"${v}$ varies" for k, v in SWEEPS.items()},
+    "ylabel": "Error / rate",
+    "yscale": "log",
+}
 
 
-ASSUMPTION = pd.CategoricalDtype(["fails", "undecided", "holds"], ordered=True)
-Size = Literal["n_rows", "n_features", "n_tasks", "sparsity"]
+class Sweeps(Settings):
+    """Each of n, d, T and s varies in turn about a base problem."""
+
+    max_seeds: Count = 24
+    """Seeds of each point."""
+    low_rank_seeds: Count = 10
+    """Fewer for the trace norm, whose error varies less."""
+    sparse: Sizes = {"n_rows": 120, "n_features": 300, "n_tasks": 8, "sparsity": 2}
+    """The base problem of the Lasso and the Group Lasso."""
+    low_rank: Sizes = {"n_rows": 48, "n_features": 120, "n_tasks": 64, "sparsity": 2}
+    """That of the trace norm, which needs about as many tasks as features."""
+    factors: Several[Positive] = [0.5, 2]
+    """What a size is multiplied by."""
+    lam_shares: LogGrid = LogGrid(low=0.03, high=0.19, count=6)
+    """The oracle picks λ among these shares of the first λ_max."""
+
+    def study(self, config: Config, domain: type, method: Any, **settings: Any) -> Study:
+        tags = {name: settings.pop(name) for name in ("sweep", "factor")}
+        most = self.low_rank_seeds if settings.get("rotated") else self.max_seeds
+        name, seeds = f"{__name__}:{domain.__name__}", config.fresh_seeds(min(most, self.max_seeds))
+        shared: dict[str, Any] = {"fqi": {"bias": "none"}, "tags": tags, "relative_lams": True}
+        return Study(name, [method], {}, seeds, self.lam_shares.values, settings=settings, **shared)
+
+    def points(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        for method, sweep, factor in product(("lasso", "gl", "fl"), SWEEPS, self.factors):
+            base: dict[Any, int] = self.low_rank if method == "fl" else self.sparse
+            sizes = base | {sweep: max(round(factor * base[sweep]), 1)}
+            yield method, sizes | {"rotated": method == "fl", "sweep": sweep, "factor": factor}
 
 
-class Transfer(Settings):
-    n_rows: Count = 50
-    """Rows a task in the test of negative transfer."""
-    n_features: Count = 200
-    """Its d."""
-    n_tasks: Count = 10
-    """Its T."""
-    sparsity: Count = 4
-    """The features that each task uses."""
-    unions: Several[Count] = [4, 8, 12, 16, 24, 40]
-    """The features that the tasks use in all."""
-
-
-class Rates(Settings):
-    """The theorems' rates, on regressions with known weights."""
+class Rates(Sweeps):
+    """The rates of the weights' error, on regressions with known weights."""
 
     key = "fig_rates"
     quick = {
-        "sweeps": {
-            "n_rows": [100, 400],
-            "n_features": [25, 100],
-            "n_tasks": [8, 32],
-            "sparsity": [2, 8],
-        },
-        "transfer": {"n_features": 100, "unions": [4, 16, 40]},
+        "low_rank": {"n_rows": 16, "n_features": 40, "n_tasks": 16},
+        "lam_shares": {"low": 0.1, "high": 0.2, "count": 2},
+        "unions": [2, 16],
     }
-    extended = {"max_seeds": 100}
+    extended = {"max_seeds": 100, "low_rank_seeds": 100, "factors": [0.5, 1, 2, 4]}
 
-    max_seeds: Count = 10
-    """Seeds of each point."""
-    sigma: Positive = 0.25
+    sigma: Positive = 0.5
     """The standard deviation of the noise."""
-    base: dict[Size, Count] = {"n_rows": 200, "n_features": 50, "n_tasks": 16, "sparsity": 4}
-    """The problem about which each sweep varies one size."""
-    sweeps: dict[Size, Several[Count]] = {
-        "n_rows": [100, 200, 400, 800],
-        "n_features": [12, 25, 50, 100, 400, 1600],
-        "n_tasks": [4, 8, 16, 32, 64],
-        "sparsity": [1, 2, 4, 8],
-    }
-    """The values of each sweep."""
-    max_rate: Positive | None = None
-    """If set, points with a higher rate are skipped."""
-    transfer: Transfer = Transfer()
+    unions: Several[Count] = [2, 4, 16]
+    """In the test of negative transfer, the features that the `sparse` tasks use in all."""
 
 
-def rules(config: Config) -> list[Rule]:
-    setup = config[Rates]
-    seeds = combinations(seed=config.seed_range(setup.max_seeds))
-    shared = setup.model_dump(exclude={"max_seeds"})
-    fits = Rule("rates_fit", scores, "fig_rates/seed{seed}.csv", seeds, shared)
-    outputs = tables("fig_rates", "fig_rates_seeds")
-    return [fits, gather("rates_table", summarise, fits.files(), outputs)]
+class PolicyRates(Sweeps):
+    """The rates of Q's error, on MDPs in which every backup is sparse."""
+
+    key = "fig_policy_rates"
+    quick = {name: value for name, value in Rates.quick.items() if name != "unions"}
+    extended = Rates.extended
+
+    discount: Annotated[float, Field(gt=0, lt=1)] = 0.5
+    """γ."""
+    iterations: Count = 6
+    """K."""
+    lam_shares: LogGrid = LogGrid(low=0.035, high=0.14, count=4)
+    """The oracle picks λ among these shares of the first λ_max."""
 
 
-@lru_cache(maxsize=2)
-def draw(
-    penalty: str, n: int, d: int, n_tasks: int, s: int, sigma: float, seed: int
-) -> tuple[Rows, np.ndarray, dict]:
-    """Rows, their true weights, and what holds for them whichever theorem gives λ."""
-    rng = np.random.default_rng([seed, n, d, n_tasks, s])
-    if penalty == "trace":
-        weights = low_rank_weights(d, n_tasks, s, rng)
-    else:
-        weights = sparse_weights(d, n_tasks, s, s, rng)
-    rows = gaussian_rows(weights, n, sigma, rng)
-    # λ_max of the noise alone is the dual norm of 2Xᵀε.
-    noise = lambda_max(list(rows.designs), list(rows.residuals(weights)), penalty)
-    error = partial(weight_error, truth=weights)
-    best = best_on_path(penalty, rows, (noise * np.geomspace(1, 1 / 64, 13)).tolist(), error, 1e-4)
+def rules(config: Config) -> list[Tables]:
+    weights, values = config[Rates], config[PolicyRates]
+    unions = [
+        (method, {**weights.sparse, "union": union, "sweep": "union", "factor": union})
+        for method, union in product(("lasso", "gl"), weights.unions)
+    ]
+    regressions = [
+        weights.study(config, KnownWeights, method, sigma=weights.sigma, **point)
+        for method, point in [*weights.points(), *unions]
+    ]
+    options = {"method": f"{__name__}:resampled", "iterations": values.iterations}
+    mdps = [
+        values.study(config, KnownValues, entry, discount=values.discount, **point)
+        for method, point in values.points()
+        for entry in [options | {"label": method, "learner": method}]
+    ]
+    return [
+        Tables(studies, summarise, tables(setup.key, f"{setup.key}_seeds"), plot=PLOT)
+        for setup, studies in ((weights, regressions), (values, mdps))
+    ]
+
+
+def _rows(designs: np.ndarray, targets: np.ndarray) -> list[Transitions]:
+    return [Transitions(x, np.zeros(len(x)), y, x) for x, y in zip(designs, targets, strict=True)]
+
+
+@dataclass(frozen=True)
+class KnownWeights:
+    """One-step tasks on Gaussian designs. The regret is ‖Ŵ − W‖² / T."""
+
+    n_features: int
+    sparsity: int
+    sigma: float
+    rotated: bool = False
+    union: int | None = None
+
+    def draw(self, n_tasks: int, n_rows: int, seed: int) -> Problem:
+        sizes = self.n_features, n_tasks, self.sparsity
+        rng = np.random.default_rng([seed, n_rows, *sizes])
+        if self.rotated:
+            truth = low_rank_weights(*sizes, rng)
+        else:
+            truth = sparse_weights(*sizes, self.union or self.sparsity, rng)
+        rows = gaussian_rows(truth, n_rows, self.sigma, rng)
+        refuted = is_refuted("trace" if self.rotated else "group", rows.designs, truth)
+
+        def measures(q: LinearQ) -> dict[str, Any]:
+            error = weight_error(q.weights[0], truth)
+            return {"regret": error, "sparsity": self.sparsity, "assumption_fails": refuted}
+
+        return Problem.measured(_rows(rows.designs, rows.targets), 0, measures)
+
+
+@dataclass(frozen=True)
+class KnownValues:
+    """A `SparseMDP` and each task's start states. The regret is ‖Q* − Q‖²."""
+
+    n_features: int
+    sparsity: int
+    discount: float
+    rotated: bool
+
+    def draw(self, n_tasks: int, n_rows: int, seed: int) -> Problem:
+        sizes = self.n_features, n_tasks, self.sparsity
+        mdp = SparseMDP.draw(*sizes, self.discount, seed, self.rotated)
+        rng, states = np.random.default_rng([seed, 2]), np.arange(n_rows) % self.sparsity
+        designs = np.array([mdp.features(states, rng) for _ in range(n_tasks)])
+        zero = LinearQ.from_weights(np.zeros((2, *sizes[:2])), np.zeros((2, n_tasks)))
+        known = {"sparsity": self.sparsity, "random_loss": mdp.policy_loss(zero)}
+
+        def measures(q: LinearQ) -> dict[str, Any]:
+            return {"regret": mdp.q_error(q), "policy_loss": mdp.policy_loss(q), **known}
+
+        tasks = _rows(designs, np.zeros(designs.shape[:2]))
+        return Problem.measured(tasks, self.discount, measures, simulator=(mdp, states, zero))
+
+
+@Procedure
+def resampled(problem: Problem, run: Run, learner: str, iterations: int) -> Iterator[Fit]:
+    """The theory's FQI: fixed start states, from which each iteration draws new transitions."""
+    mdp, states, zero = problem.simulator
+    fitter = resolve(learner, run.bias).prepare([[task.features for task in problem.tasks]] * 2)
+    for share in run.lams:
+        q, lam, rng = zero, 0.0, np.random.default_rng([run.draw.seed, 3])
+        fitter.restart(run.stopping["solver_tol"])
+        for _ in range(iterations):
+            targets = mdp.fresh_targets(q, states, rng)
+            q = fitter.fit(targets, lam := lam or share * fitter.lambda_max(targets))  # type: ignore[assignment]
+        yield Fit(q, {"lam": share, "lam_on_edge": share in (run.lams[0], run.lams[-1])})
+
+
+def summarise(results: Results) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The error over the rate at each point, and each seed's error at the oracle's λ."""
+    runs, keys = results.runs, ["method", "sweep", "factor"]
+    rates = [RATES[row.method][0].of(row) for row in runs.itertuples()]  # type: ignore[index]
+    results = Results(runs.assign(ratio=runs["regret"] / rates), results.keys, results.tunings)
+    points = results.points("ratio").query("sweep != 'union'")
+    seeds = results.seeds().rename(columns={"regret": "error"})
+    extras = [name for name in ("assumption_fails", "policy_loss", "random_loss") if name in seeds]
     return (
-        rows,
-        weights,
-        {
-            "noise": noise,
-            "best_error": error(best.weights),
-            "least_eigenvalue": least_eigenvalue(rows.designs),
-            "assumption": assumption(penalty, rows.designs, weights),
-        },
+        laid_out(points, keys, ["ratio", "ci_low", "ci_high", "lam", "lam_on_edge", "seeds"]),
+        laid_out(seeds, [*keys, "seed"], [*SWEEPS, "lam", "error", *extras]),
     )
 
 
-def measure(theorem: str, n: int, d: int, n_tasks: int, s: int, sigma: float, seed: int) -> dict:
-    """Fit at the theorem's λ. `lam_margin` is that λ over the dual norm of 2Xᵀε."""
-    penalty, rule, rate = THEOREMS[theorem]
-    rows, weights, facts = draw(penalty, n, d, n_tasks, s, sigma, seed)
-    lam = rule(n, d, n_tasks, sigma)
-    fit = solve(list(rows.designs), list(rows.targets), penalty, lam)
-    return {
-        "rate": sigma**2 * rate(n, d, n_tasks, s),
-        "error": weight_error(fit.weights, weights),
-        "lam_margin": lam / facts["noise"],
-    } | {name: value for name, value in facts.items() if name != "noise"}
-
-
-def sweep_rates(
-    base: dict, sweeps: dict, max_rate: float | None, sigma: float, seed: int
-) -> list[dict]:
-    """Vary n, d, T and s in turn about `base`, for each theorem."""
-    table = []
-    for sweep, values in sweeps.items():
-        for value, theorem in product(values, THEOREMS):
-            n, d, n_tasks, s = ((base | {sweep: value})[name] for name in SWEEPS)
-            if THEOREMS[theorem].rate(n, d, n_tasks, s) <= (max_rate or np.inf):
-                cell = {"method": theorem, "sweep": sweep, "value": value, "seed": seed}
-                table.append(cell | measure(theorem, n, d, n_tasks, s, sigma, seed))
-    return table
-
-
-def sweep_union(
-    n_rows: int,
-    n_features: int,
-    n_tasks: int,
-    sparsity: int,
-    unions: list[int],
-    sigma: float,
-    seed: int,
-) -> list[dict]:
-    """Negative transfer: each task keeps s̄ features while their union s̃ grows.
-
-    Each method gets its best λ, so that the loose constants of the λ rules decide nothing.
-    """
-    table = []
-    for union in unions:
-        rng = np.random.default_rng([seed, union])
-        weights = sparse_weights(n_features, n_tasks, sparsity, union, rng)
-        rows = gaussian_rows(weights, n_rows, sigma, rng)
-        error = partial(weight_error, truth=weights)
-        for method, size in (("lasso", sparsity), ("group", union)):
-            _, rule, rate = THEOREMS[method]
-            lams = rule(n_rows, n_features, n_tasks, sigma) * np.geomspace(2, 1 / 128, 17)
-            best = best_on_path(method, rows, lams.tolist(), error, 1e-6)
-            table.append(
-                {"method": method, "sweep": "union", "value": union, "seed": seed}
-                | {"rate": sigma**2 * rate(n_rows, n_features, n_tasks, size)}
-                | {"error": error(best.weights), "lam_margin": np.nan}
-            )
-    return table
-
-
-def scores(
-    base: dict, sweeps: dict, max_rate: float | None, transfer: dict, sigma: float, seed: int
-) -> list[dict]:
-    """One seed of `fig_rates`."""
-    rates = sweep_rates(base, sweeps, max_rate, sigma, seed)
-    return rates + sweep_union(**transfer, sigma=sigma, seed=seed)
-
-
-def summarise(inputs: list[Path]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """`fig_rates`. `lam_margin`, `least_eigenvalue` and `assumption` are the worst seed's."""
-    keys = ["method", "sweep", "value"]
-    scores = read_all(inputs).sort_values([*keys, "seed"])
-    extras = {"rate": "first", "lam_margin": "min", "best_error": "mean", "least_eigenvalue": "min"}
-    points = with_intervals(scores, keys, "error", extras)
-    worst = scores["assumption"].astype(ASSUMPTION).groupby([scores[key] for key in keys]).min()
-    points = points.join(worst, on=keys)
-    return points, scores
-
-
-def rates_bound_errors(rates: pd.DataFrame) -> list[Part]:
-    """A theorem says nothing where its assumption fails, so the other points decide.
-
-    A sweep on which the assumption does not hold throughout gets verdicts on its pieces too.
-    """
-    table = rates.assign(ratio=rates["error"] / rates["rate"])
+def rates_bound_errors(table: pd.DataFrame) -> list[Part]:
+    """No point is left out. A wrong rate decides nothing, and shows that the test can fail."""
     parts = []
-    for theorem, (sweep, symbol) in product(THEOREMS, SWEEPS.items()):
-        runs = table[(table["method"] == theorem) & (table["sweep"] == sweep)]
-        worst = runs["assumption"].astype(ASSUMPTION).groupby(runs["value"]).transform("min")
-        pieces = {"": worst != "fails"}
-        if (worst == "undecided").any():
-            pieces[", where the assumption is certified"] = worst == "holds"
-        if (worst == "fails").any():
-            pieces[", where the assumption fails"] = worst == "fails"
-            pieces[", on every point"] = worst.notna()
-        name = theorem.replace("_", " ")
-        parts += [
-            mean_test(
-                f"{name} in {symbol}{where}",
-                f"exponent of {symbol} in error over rate ({name}){where}",
-                exponent(grid(runs[kept], "ratio", "value"), "value"),
-                below=BOUNDED_EXPONENT,
-                decides=not where,
+    for method, rates in RATES.items():
+        wrong, misses = WRONG_RATES[method]
+        for rate, sweep in [*product(rates, SWEEPS), (wrong, misses)]:
+            runs = table[(table["method"] == method) & (table["sweep"] == sweep)]
+            ratios = runs.assign(ratio=runs["error"] / list(map(rate.of, runs.itertuples())))
+            parts.append(
+                mean_test(
+                    f"{rate.name} in {SWEEPS[sweep]}",
+                    f"exponent of {SWEEPS[sweep]} in the error over the rate ({rate.name})",
+                    exponent(grid(ratios, "ratio", sweep), sweep),
+                    below=BOUNDED_EXPONENT,
+                    decides=rate is not wrong,
+                )
             )
-            for where, kept in pieces.items()
-        ]
     return parts
 
 
 def union_ends_the_lead(rates: pd.DataFrame) -> list[Part]:
-    error = at(grid(rates, "error", "sweep", "method", "value"), sweep="union")
-    lead = np.log(at(error, method="lasso") / at(error, method="group"))
-    if lead.index.get_level_values("value").nunique() < 2:
+    error = at(grid(rates, "error", "sweep", "method", "factor"), sweep="union")
+    lead = np.log(at(error, method="lasso") / at(error, method="gl"))
+    if lead.index.get_level_values("factor").nunique() < 2:
         lead = lead[:0]
-    test = "log of the error of lasso over that of group, at the {} union"
+    test = "log of the Lasso's error over the Group Lasso's, at the {} union"
     return [
-        mean_test("leads", test.format("smallest"), smallest(lead, "value"), above=0),
-        mean_test("loses", test.format("largest"), largest(lead, "value"), below=0),
+        mean_test("leads", test.format("smallest"), smallest(lead, "factor"), above=0),
+        mean_test("loses", test.format("largest"), largest(lead, "factor"), below=0),
     ]
 
 
@@ -244,7 +245,7 @@ CLAIMS = [
     Claim(
         11,
         "talk; thesis (4.3.3)",
-        "Under its assumption, the weight error is within a constant of each theorem's rate",
+        "The error of the weights grows no faster than each theorem's rate",
         rates_bound_errors,
         ["fig_rates_seeds"],
     ),
@@ -254,5 +255,12 @@ CLAIMS = [
         "Group Lasso loses its lead over Lasso as the union of the supports grows",
         union_ends_the_lead,
         ["fig_rates_seeds"],
+    ),
+    Claim(
+        15,
+        "talk; thesis Theorem 4.4.2",
+        "With fresh samples, the error of Q grows no faster than each theorem's rate",
+        rates_bound_errors,
+        ["fig_policy_rates_seeds"],
     ),
 ]

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from sfqi.replication.claims.grids import at, change, grid, per_seed
@@ -38,25 +39,14 @@ def subspace_is_found(rotated: pd.DataFrame) -> list[Part]:
     ]
 
 
-def support_grows(plain: pd.DataFrame, rotated: pd.DataFrame) -> list[Part]:
-    kept, unrotated = (
-        at(grid(table, "kept_features", *POINT), method="gl") for table in (rotated, plain)
-    )
-    return [
-        mean_test(
-            "grows",
-            "rise in the features that rotated GL-FQI keeps, from the smallest k to the largest",
-            per_seed(change(kept, "log_noise")),
-            above=0,
-        ),
-        mean_test(
-            "more than unrotated",
-            "that rise, minus the rise without rotation",
-            per_seed(change(kept - unrotated, "log_noise")),
-            above=0,
-            decides=False,
-        ),
-    ]
+def linear_in_log_features(rotated: pd.DataFrame) -> list[Part]:
+    """A regret that is linear in d itself has an R² of 0.73 on the published grid."""
+    regrets = at(grid(rotated, "relative_regret", "method", "n_tasks", "n_features"), method="gl")
+    curves = regrets.unstack("n_features").dropna().T
+    logs = pd.Series(np.log(curves.index.to_numpy(float)), curves.index)
+    fit = curves.corrwith(logs) if len(curves) > 2 else curves.sum() * np.nan
+    test = "R², with the sign of the slope, of rotated GL-FQI's regret against log d"
+    return [mean_test("linear", test, (fit * fit.abs()).groupby("seed").mean(), above=0.9)]
 
 
 CLAIMS = [
@@ -65,13 +55,13 @@ CLAIMS = [
         "thesis §6.4",
         "FL-FQI undoes the rotation: its subspace nears the true one as T grows",
         subspace_is_found,
-        ["fig_6_4_seeds"],
+        ["confirm_rotated"],
     ),
     Claim(
         18,
         "thesis §6.4",
-        "Under rotation the number of features that GL-FQI keeps grows with d",
-        support_grows,
-        ["fig_6_1_seeds", "fig_6_4_seeds"],
+        "Rotated, GL-FQI's regret rises almost linearly in log d",
+        linear_in_log_features,
+        ["confirm_rotated"],
     ),
 ]

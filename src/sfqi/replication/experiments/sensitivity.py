@@ -9,20 +9,11 @@ from pydantic import AfterValidator, Field
 from sfqi.replication.claims.judging import verdict
 from sfqi.replication.claims.verdicts import deciding_part
 from sfqi.replication.experiments.chain_walk import CLAIMS as CHAIN_CLAIMS
-from sfqi.replication.experiments.chain_walk import NAMES, POINT, SCORES, RotatedLogNoise, Walk
+from sfqi.replication.experiments.chain_walk import NAMES, POINT, SCORES, Grid, Walk
 from sfqi.replication.plan import Rule, gather, tables
 from sfqi.replication.settings import Config, Count, LogGrid, Settings, Several
-from sfqi.replication.study.methods import Methods
 from sfqi.replication.study.results import Results, laid_out
 from sfqi.replication.study.workflow import Tables
-
-
-class Grid(Settings):
-    rotated: bool
-    methods: Methods
-    n_tasks: Several[Count]
-    log_noise: Several[RotatedLogNoise]
-    max_seeds: Count | None = None
 
 
 def _checked(change: dict[str, Any]) -> dict[str, Any]:
@@ -71,16 +62,11 @@ def rules(config: Config) -> list[Tables | Rule]:
         for change in setup.changes
     }
     studies = [
-        config[Walk]
-        .model_copy(update=change)
-        .study(
-            grid.methods,
-            {"rotated": [grid.rotated], **grid.pick("n_tasks", "log_noise")},
+        grid.study(
+            config[Walk].model_copy(update=change),
             config.seed_range(min(setup.max_seeds, grid.max_seeds or setup.max_seeds)),
-            lams=setup.lams.values,
-            metric="absolute_regret",
+            setup.lams,
             tags={"change": name},
-            together=True,
         )
         for name, change in changes.items()
         for grid in setup.grids
@@ -105,7 +91,7 @@ def judge(inputs: list[Path]) -> list[dict]:
     rows, settings = [], pd.read_csv(inputs[0]).groupby("setting")
     for setting, scores in sorted(settings, key=lambda group: group[0] != "reference"):
         rotated = scores["rotated"].astype(bool)
-        table = {"fig_6_1_seeds": scores[~rotated], "fig_6_4_seeds": scores[rotated]}
+        table = {"confirm_plain": scores[~rotated], "confirm_rotated": scores[rotated]}
         for claim in CHAIN_CLAIMS:
             part = deciding_part(claim.test(*(table[name] for name in claim.tables)))
             cell = {"setting": setting, "claim": claim.number, "part": part.part}

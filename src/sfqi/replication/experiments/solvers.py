@@ -41,6 +41,7 @@ FORMS: dict[str, tuple[type[FeatureMatrix], str]] = {
     "full": (FullD, "trace"),
 }
 SHARE = 0.1  # λ / λ_max
+TIMED_SIZES = [(15, 200), (100, 200), (100, 30)]  # n and d, for ten tasks
 Q_TOLERANCE = 1e-4
 OBJECTIVE_TOLERANCE = 1e-5  # the audit's, for the thesis's algorithms
 OBJECTIVE = "largest relative objective error"
@@ -102,7 +103,7 @@ class Convergence(Settings):
 
 
 def rules(config: Config) -> list[Rule]:
-    seeds = {"seeds": list(config.seed_range(config[SolverClaims].max_seeds))}
+    seeds = {"seeds": list(config.fresh_seeds(config[SolverClaims].max_seeds))}
     race = config[Convergence].model_dump()
     return [
         Rule("solver_errors", solver_claims, tables("solver_claims"), shared=seeds),
@@ -179,10 +180,10 @@ def final_error(iterates: Iterator[np.ndarray], reference: "Reference") -> float
 
 
 def iteration_times(seeds: list[int], iterations: int = 10) -> Rows:
-    """The least CPU time of an iteration, on a problem large enough for linear algebra to rule."""
+    """The least CPU time of an iteration, at each of `TIMED_SIZES`."""
     rows = []
-    for seed, (variant, (_, penalty)) in product(seeds, FORMS.items()):
-        problem = gaussian([100] * 10, 200, seed)
+    for seed, (form, (_, penalty)), (n, d) in product(seeds, FORMS.items(), TIMED_SIZES):
+        problem, variant = gaussian([n] * 10, d, seed), f"{form} D, n = {n}, d = {d}"
         lam = SHARE * sfqi.lambda_max(*problem, penalty)
         for method in ("mtfl", "mtfl_gl"):
             iterates = islice(SOLVERS[method][penalty](*problem, lam), iterations + 1)
@@ -249,12 +250,12 @@ def iteration_cost(times: pd.DataFrame) -> list[Part]:
     return [
         mean_test(
             variant,
-            "log of the CPU time of an MTFL-GL iteration over an MTFL one",
+            f"log of the CPU time of an MTFL-GL iteration over an MTFL one, {variant}",
             at(ratio, variant=variant),
             above=log(2),
             below=log(10),
         )
-        for variant in ("diagonal", "full")
+        for variant in dict.fromkeys(times["variant"])
     ]
 
 

@@ -34,6 +34,13 @@ from sfqi.replication.settings import (
 )
 from sfqi.replication.statistics import read_all, with_intervals
 
+PLOT = {
+    "rename": {"regret": "test_error"},
+    "ylabel": "Test mean squared error",
+    "yscale": "log",
+    "penalties": True,
+}
+
 
 class RowCounts(Settings):
     train: Count = 10
@@ -99,14 +106,22 @@ def rules(config: Config) -> list[Rule]:
         [
             {"experiment": figure.key, "seed": seed, **dict(figure)}
             for figure in figures
-            for seed in config.seed_range(setup.max_seeds)
+            for seed in config.fresh_seeds(setup.max_seeds)
         ],
         setup.model_dump(exclude={"max_seeds"}) | {"lams": setup.lams.values},
         labels=["experiment"],
     )
-    jobs = [{"name": each.key, "inputs": fits.files(experiment=each.key)} for each in figures]
-    outputs = tables("{name}", "{name}_seeds")
-    return [fits, Rule("synthetic_table", summarise, outputs, jobs, labels=["name"])]
+    sizes = ["n_tasks", "n_features"]
+    return [fits] + [
+        Rule(
+            f"{key}_table",
+            summarise,
+            tables(key, f"{key}_seeds"),
+            shared={"inputs": fits.files(experiment=key)},
+            plot=PLOT | {"x": x, "panels": [panel]},
+        )
+        for key, (x, panel) in ((ByTasks.key, sizes), (ByFeatures.key, sizes[::-1]))
+    ]
 
 
 def best_on_path(

@@ -37,11 +37,14 @@ def draw(
     labels: Mapping[str, str] = {},
     styles: Mapping[str, Mapping[str, Any]] = {},
     ylabel: str = "Relative regret",
+    yscale: str = "linear",
+    penalties: bool = False,
     overlay: Sequence[Mapping[str, Any]] = (),
 ) -> Figure:
     """The table is that of `Results.points`, once `rename` has given columns their names there.
 
     `labels` has the text for `x` and for panels' values, and `styles` changes methods' looks.
+    With `penalties`, the methods are regressions and not kinds of FQI.
     `overlay` holds published rows, of which a panel shows those that match it.
     """
     table = table.assign(**{name: table[source] for name, source in rename.items()})
@@ -54,6 +57,8 @@ def draw(
     figure, all_axes = style.panels(rows, columns, 0.9 + 1.7 * rows, sharex=True, sharey=True)
     published = pd.DataFrame(overlay, columns=None if overlay else ["method"])
     looks = style.distinct_styles([*table["method"], *published["method"]])
+    if penalties:
+        looks = {name: style.penalty_style(name) for name in looks}
     for method, notes in table.groupby("method")["note"]:
         look = looks[str(method)] = looks[str(method)] | dict(styles.get(str(method), {}))
         if noted := "; ".join(notes.dropna().unique()):
@@ -81,7 +86,12 @@ def draw(
         axes.tick_params(labelbottom=True)
     for axes in all_axes[::columns]:
         axes.set_ylabel(ylabel)
-    if table["regret"].min() >= 0:
+    if yscale == "log":
+        # A few seeds can give an interval that reaches below zero.
+        all_axes[0].set(
+            yscale="log", ylim=(table["regret"].min() / 1.5, table["regret"].max() * 1.5)
+        )
+    elif table["regret"].min() >= 0:
         all_axes[0].set_ylim(0, None)
     if (tunings := list(table["tuning"].unique())) != ["oracle"]:
         for label, look in map(TUNINGS.__getitem__, tunings):

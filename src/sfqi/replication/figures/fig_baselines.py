@@ -8,7 +8,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sfqi.replication.figures.fig_6_2 import plain_ticks
 from sfqi.replication.figures.style import (
     BLACK,
     GREY,
@@ -19,6 +18,7 @@ from sfqi.replication.figures.style import (
     mark,
     method_style,
     panels,
+    plain_ticks,
 )
 
 BATCH = {

@@ -8,8 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sfqi.learners.learner import BLACK, BLUE, GREEN, GREY, ORANGE
-from sfqi.replication.figures.fig_6_2 import plain_ticks
-from sfqi.replication.figures.style import curve, legend, width
+from sfqi.replication.figures.style import curve, legend, plain_ticks, width
 
 STYLES: dict[str, dict[str, Any]] = {
     "default": {"label": "sfqi fit", "color": BLUE, "marker": "o", "zorder": 3},

@@ -89,6 +89,12 @@ def curve(
     axes.fill_between(x, low, high, color=line.get_color(), alpha=0.18, linewidth=0)
 
 
+def plain_ticks(axes: Axes, values: Iterable[int]) -> None:
+    """Mark the grid's own values on a logarithmic x axis."""
+    axes.set_xticks(ticks := sorted(set(values)), map(str, ticks))
+    axes.set_xticks([], minor=True)
+
+
 def mark(axes: Axes, x: Any, y: Any, on_edge: Any, diverged: Any = 0) -> None:
     """Ring the points whose λ ends its grid, and cross those in which some run diverged."""
     for flags, marker, label in (
