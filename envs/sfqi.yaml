@@ -23,5 +23,4 @@ dependencies:
       - pydantic==2.14.4
       - typing-extensions==4.16.0
       - threadpoolctl==3.8.0
-      - mistune==3.4.0
-      - latex2mathml==3.81.1
+      - pypandoc-binary==1.17

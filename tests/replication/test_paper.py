@@ -6,12 +6,14 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from sfqi.replication.paper.build import write_page, write_source
+from sfqi.replication.paper.build import typeset, write_source
 
 ROOT = Path(__file__).parents[2]
-FOLDERS = ("tables", "outside", "policies")
-TABLES = [path for folder in FOLDERS for path in ROOT.glob(f"reports/{folder}/*.csv")]
-SOURCE, PAGE = (ROOT / f"workflow/report/replication.{suffix}" for suffix in ("tex", "html"))
+TABLES = [*ROOT.glob("reports/tables/*.csv"), *ROOT.glob("reports/policies/fig_leaderboard*.csv")]
+SOURCE, PAGE, BIBLIOGRAPHY = (
+    ROOT / "workflow/report" / name
+    for name in ("replication.md", "template.html", "references.bib")
+)
 
 
 @pytest.fixture
@@ -30,11 +32,12 @@ def test_a_result_that_turns_stops_the_build_and_names_its_sentence(turned):
 
 def test_with_other_settings_that_sentence_is_marked_instead(turned):
     source = write_source([SOURCE, *turned], {"seeds": 3})
-    assert re.search(r"Does not hold in this run:\W+textbf\W+Ignoring the task", source)
+    assert re.search(r"Does not hold in this run:\W+Ignoring the task", source)
 
 
-def test_the_committed_page_is_that_of_the_committed_tables():
-    page = write_page([PAGE, *TABLES, *ROOT.glob("reports/[fp]*/*.png")], {})
+def test_the_committed_page_is_that_of_the_committed_tables(tmp_path):
+    (source := tmp_path / "replication.md").write_text(write_source([SOURCE, *TABLES], {}), "utf-8")
+    page = typeset([source, PAGE, BIBLIOGRAPHY, *ROOT.glob("reports/[fp]*/*.png")], "html").decode()
     is_current = page == (ROOT / "reports/replication.html").read_text("utf-8")
     assert is_current, "run snakemake, or restore reports/"
     targets = set(re.findall(r'href="#([^"]+)"', page))

@@ -220,12 +220,12 @@ def test_verify_compares_with_git_and_names_what_differs(project):
     table, committed = pd.read_csv(project / TABLE), project / "reports/tables/fig_6_1.csv"
     git(project, "init")
     for factor in (1, 1.1):
-        table.assign(regret=table["regret"] * factor).to_csv(committed, index=False)
+        table.assign(lam=table["lam"] * factor).to_csv(committed, index=False)
         git(project, "add", "reports/tables")
         git(project, "commit", "--message", "Tables")
         table.to_csv(committed, index=False)
         output = snakemake(project, "verify", "--cores", "1", succeeds=factor == 1)
-        assert ("agree" if factor == 1 else "fig_6_1.csv: regret differs in 1 row(s)") in output
+        assert ("agree" if factor == 1 else "fig_6_1.csv: lam differs in 1 row(s)") in output
 
 
 def test_a_figure_is_redrawn_from_its_table_alone(built, clone):

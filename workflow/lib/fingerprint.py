@@ -21,6 +21,7 @@ DISTRIBUTIONS = {
     "numpy": ["numpy", "scipy"],
     "sklearn": ["scikit-learn"],
     "cvxpy": ["cvxpy", "clarabel"],
+    "pypandoc": ["pypandoc-binary"],
     "yaml": ["pyyaml"],
 }
 BLOCKS = ("body", "orelse", "handlers", "finalbody", "cases")

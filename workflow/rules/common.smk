@@ -94,7 +94,7 @@ def built_with(table):
 
 def pictures(names, extension):
     ours = [f"<reports>/figures/{name}.{extension}" for name in names]
-    return ours + sorted(PROJECT.glob(f"reports/policies/*.{extension}"))
+    return ours + sorted(PROJECT.glob(f"reports/policies/fig_leaderboard.{extension}"))
 
 
 def imported(notebook):

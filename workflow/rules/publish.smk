@@ -5,10 +5,10 @@ FIGURES = [name for name in DRAWN if name in TABLES]
 NOTEBOOKS = sorted((PROJECT / "workflow/notebooks").glob("*.ipynb"))
 PAPER = "sfqi.replication.paper.build"
 PAPER_INPUTS = [
-    *sorted(TEMPLATES.rglob("*.md")),
+    TEMPLATES / "replication.md",
+    *sorted(TEMPLATES.glob("sections/*.md")),
     *expand("<reports>/tables/{name}.csv", name=TABLES),
-    *sorted(PROJECT.glob("reports/outside/*.csv")),
-    *sorted(PROJECT.glob("reports/policies/*.csv")),
+    *sorted(PROJECT.glob("reports/policies/fig_leaderboard*.csv")),
     "audit.passed",
 ]
 
@@ -33,25 +33,20 @@ PAGES = plan.Rule(
 PUBLISHING = [
     *DRAWINGS,
     PAGES,
-    plan.gather(
-        "paper_source",
-        f"{PAPER}:write_source",
-        [TEMPLATES / "replication.tex", *PAPER_INPUTS],
-        "replication.tex",
-        config=config,
-    ),
-    plan.gather(
-        "page",
-        f"{PAPER}:write_page",
-        [TEMPLATES / "replication.html", *PAPER_INPUTS, *pictures(FIGURES, "png")],
-        "<reports>/replication.html",
-        config=config,
-    ),
-    plan.gather(
-        "paper",
-        f"{PAPER}:typeset",
-        ["replication.tex", *pictures(FIGURES, "pdf")],
-        "<reports>/replication.pdf",
+    plan.gather("paper_source", f"{PAPER}:write_source", PAPER_INPUTS, "replication.md", config=config),
+    *(
+        plan.gather(
+            name,
+            f"{PAPER}:typeset",
+            ["replication.md", TEMPLATES / template, TEMPLATES / "references.bib"]
+            + pictures(FIGURES, picture),
+            f"<reports>/replication.{to}",
+            to=to,
+        )
+        for name, template, picture, to in (
+            ("page", "template.html", "png", "html"),
+            ("paper", "template.tex", "pdf", "pdf"),
+        )
     ),
 ]
 
@@ -105,7 +100,7 @@ rule verify:
 
 EVERYTHING = [
     *(file for name in TABLES for file in built_with(name)),
-    *located([*PAGES.files(), "replication.tex", "<reports>/replication.html"]),
+    *located([*PAGES.files(), "<reports>/replication.html"]),
     *["<reports>/replication.pdf"] * HAS_TEX,
 ]
 if REPORTING and NAME != "paper":

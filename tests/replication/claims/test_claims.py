@@ -10,9 +10,9 @@ import pytest
 from sfqi.replication.claims.judging import verdicts
 from sfqi.replication.experiments import chain_walk, rates, sensitivity, solvers, synthetic
 from sfqi.replication.experiments.solvers import IDENTITIES
-from sfqi.replication.theorems import SWEEPS, THEOREMS
+from sfqi.replication.theorems import RATES, SWEEPS
 
-CLAIMS = [*chain_walk.CLAIMS, *synthetic.CLAIMS, *solvers.CLAIMS, *rates.CLAIMS]
+CLAIMS = [*chain_walk.CLAIMS, *synthetic.CLAIMS, *solvers.CLAIMS, *rates.CLAIMS[:2]]
 NOISE = [2, 4, 6, 8, 10]
 REGRESSIONS = ["ridge", "lasso", "group", "trace"]
 VARIANTS = {variant: claim for claim in IDENTITIES for variant in IDENTITIES[claim]}
@@ -30,21 +30,26 @@ def error(method, tasks, d):
     return sqrt(d / tasks) if method == "trace" else d
 
 
-def weight_error(method, sweep, value):
-    return 3 if sweep != "union" else {"group": value}.get(method, 8)
+def weight_error(method, sweep, factor):
+    sizes = dict.fromkeys(SWEEPS, 8) | {sweep: factor}
+    return (
+        {"gl": factor}.get(method, 8)
+        if sweep == "union"
+        else RATES[method][0].formula(*sizes.values())
+    )
 
 
 CHAIN = {"n_tasks": [3, 7, 10], "log_noise": NOISE}
 SIZES = {"method": REGRESSIONS, "n_tasks": [10, 100], "n_features": [25, 100, 400]}
 WORLD = {
-    "fig_6_1_seeds": ("relative_regret", plain, {"method": ["lasso", "gl"], **CHAIN}),
-    "fig_6_4_seeds": ("relative_regret", rotated, {"method": ["gl", "fl"], **CHAIN}),
+    "confirm_plain": ("relative_regret", plain, {"method": ["lasso", "gl"], **CHAIN}),
+    "confirm_rotated": ("relative_regret", rotated, {"method": ["gl", "fl"], **CHAIN}),
     "fig_6_2_seeds": ("test_error", error, SIZES),
     "fig_6_3_seeds": ("test_error", error, SIZES),
     "fig_rates_seeds": (
         "error",
         weight_error,
-        {"method": THEOREMS, "sweep": [*SWEEPS, "union"], "value": [2, 4, 32]},
+        {"method": RATES, "sweep": [*SWEEPS, "union"], "factor": [2, 4, 32]},
     ),
     "solver_claims": ("value", lambda variant: 1e-8, {"variant": VARIANTS}),
     "iteration_times": (
@@ -61,9 +66,11 @@ def made_up(name, formula=None):
     table = pd.DataFrame(product(*settings.values(), range(4)), columns=[*settings, "seed"])
     cells = table[list(settings)].itertuples(index=False)
     table[column] = [(formula or default)(*cell) * rng.uniform(0.995, 1.005) for cell in cells]
-    return table.assign(
-        rate=1, assumption="holds", claim=table.get("variant", table.seed).map(VARIANTS)
-    )
+    if "sweep" in table:
+        table = table.assign(
+            **{size: table.factor.where(table.sweep == size, 8) for size in SWEEPS}
+        )
+    return table.assign(claim=table.get("variant", table.seed).map(VARIANTS))
 
 
 @pytest.fixture
@@ -91,12 +98,12 @@ def test_true_claims_are_supported_with_their_planted_effects(judge):
 @pytest.mark.parametrize(
     ("claim", "name", "formula"),
     [
-        (1, "fig_6_1_seeds", lambda m, t, k: plain(m, t, k) - 0.05 * t * (m == "lasso")),
-        (2, "fig_6_1_seeds", lambda m, t, k: plain(m, t, k) + 0.03 * k),
+        (1, "confirm_plain", lambda m, t, k: plain(m, t, k) - 0.05 * t * (m == "lasso")),
+        (2, "confirm_plain", lambda m, t, k: plain(m, t, k) + 0.03 * k),
         (3, "fig_6_2_seeds", lambda m, t, d: 0.01 if m == "ridge" else error(m, t, d)),
         (4, "fig_6_3_seeds", lambda m, t, d: sqrt(log(d)) / t),
-        (5, "fig_6_4_seeds", lambda m, t, k: 0.9 if m == "gl" else 0.001 * k * t),
-        (6, "fig_6_4_seeds", lambda m, t, k: rotated(m, t, k) - 0.02 * t * (m == "gl")),
+        (5, "confirm_rotated", lambda m, t, k: 0.9 if m == "gl" else 0.001 * k * t),
+        (6, "confirm_rotated", lambda m, t, k: rotated(m, t, k) - 0.02 * t * (m == "gl")),
         (7, "solver_claims", lambda variant: 1e-3 * (variant == "fast")),
         (8, "solver_claims", lambda variant: 1e-3 * (variant == "mapping_full")),
         (9, "solver_claims", lambda variant: 0.06 * (variant == "full_many_features")),
@@ -105,9 +112,13 @@ def test_true_claims_are_supported_with_their_planted_effects(judge):
         (
             11,
             "fig_rates_seeds",
-            lambda m, s, v: sqrt(v) if s == "n_tasks" else weight_error(m, s, v),
+            lambda m, s, v: weight_error(m, s, v) * (sqrt(v) if s == "n_tasks" else 1),
         ),
-        (12, "fig_rates_seeds", lambda m, s, v: 1 if m == "group" else 2),
+        (
+            12,
+            "fig_rates_seeds",
+            lambda m, s, v: weight_error(m, s, min(v, 2) if s == "union" else v),
+        ),
     ],
 )
 def test_a_false_claim_is_the_only_one_not_supported(judge, claim, name, formula):
@@ -116,27 +127,14 @@ def test_a_false_claim_is_the_only_one_not_supported(judge, claim, name, formula
 
 
 def test_each_reading_of_claim_6_has_its_own_verdict(judge):
-    claims = judge(fig_6_1_seeds=lambda m, t, k: plain(m, t, k) + 1).loc[6].set_index("reading")
-    assert claims.verdict.to_dict() == {
-        "than FL-FQI": "supported",
-        "than unrotated": "not supported",
-    }
+    claims = judge(confirm_plain=lambda m, t, k: plain(m, t, k) + 1).loc[6].set_index("reading")
+    assert claims.verdict.to_dict() == {"a": "supported", "b": "not supported", "c": "supported"}
     assert set(claims.seeds) == {4}
 
 
-def test_points_where_the_assumption_fails_are_judged_apart(judge):
-    def steep_at_the_end(table):
-        if "sweep" in table:
-            last = table.eval("method == 'trace' and sweep == 'n_features' and value == 32")
-            table.loc[last, ["error", "assumption"]] = 300, "fails"
-        return table
-
-    assert judge(steep_at_the_end).verdict[11] == "supported"
-    parts = judge(steep_at_the_end, which=1).loc[11].set_index("part")
-    assert list(parts.loc["trace in d, on every point", ["verdict", "decides"]]) == [
-        "not supported",
-        False,
-    ]
+def test_errors_that_follow_the_rates_refute_every_wrong_rate(judge):
+    wrong = judge(which=1).loc[11].query("not decides")
+    assert list(wrong.verdict) == ["not supported"] * 3
 
 
 def test_one_seed_decides_nothing(judge):
@@ -152,7 +150,7 @@ def test_one_seed_decides_nothing(judge):
         ("log_noise", [2], [2, 5]),
         ("log_noise", [8, 10], [2]),
         ("n_features", [25], [4]),
-        ("value", [2], [7, 8, 9, 11, 12]),
+        ("factor", [2], [11, 12]),
     ],
 )
 def test_a_partial_grid_leaves_only_its_own_claims_open(judge, column, kept, undecided):
@@ -172,15 +170,15 @@ def test_a_cell_with_fewer_seeds_is_paired_on_those_seeds(judge):
 
 
 def test_sensitivity_judges_each_setting_apart(tmp_path):
-    reversed_lead = made_up("fig_6_1_seeds", lambda m, t, k: plain(m, t, k) - (m == "lasso"))
+    reversed_lead = made_up("confirm_plain", lambda m, t, k: plain(m, t, k) - (m == "lasso"))
     parts = [
         reversed_lead.assign(setting="other", rotated=False),
-        made_up("fig_6_1_seeds").assign(setting="reference", rotated=False),
-        made_up("fig_6_4_seeds").assign(setting="reference", rotated=True),
+        made_up("confirm_plain").assign(setting="reference", rotated=False),
+        made_up("confirm_rotated").assign(setting="reference", rotated=True),
     ]
     pd.concat(parts).to_csv(tmp_path / "seeds.csv")
     table = pd.DataFrame(sensitivity.judge([tmp_path / "seeds.csv"]))
     assert table.groupby("setting", sort=False).verdict.agg(list).to_dict() == {
-        "reference": ["supported"] * 5,
-        "other": ["not supported", "supported", *["inconclusive"] * 3],
+        "reference": ["supported"] * 6,
+        "other": ["not supported", "supported", *["inconclusive"] * 4],
     }

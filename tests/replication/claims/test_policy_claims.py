@@ -1,4 +1,4 @@
-"""Claims 13 to 18, on made-up results in which they hold and in which they fail."""
+"""Claims 13, 14, 17 and 18, on made-up results in which they hold and in which they fail."""
 
 from itertools import product
 
@@ -9,8 +9,7 @@ import pytest
 from sfqi.domains.chain_walk import ChainFeatures
 from sfqi.domains.chain_walk.domain import recovery
 from sfqi.replication.claims.verdicts import deciding_part
-from sfqi.replication.experiments import blackjack, policy_rates, rotation
-from sfqi.replication.theorems import SWEEPS, THEOREMS
+from sfqi.replication.experiments import blackjack, rotation
 from sfqi.rl.linear_q import LinearQ
 
 
@@ -29,9 +28,9 @@ def verdict(parts):
 @pytest.mark.parametrize(
     ("order", "verdicts"),
     [
-        (["pooled", "fl", "gl", "lasso", "ols"], ("supported", "supported")),
+        (["pooled", "fl", "gl", "lasso", "ols"], ("supported", "not supported")),
         (["gl", "fl", "lasso", "ols", "pooled"], ("not supported", "supported")),
-        (["fl", "ols", "gl", "lasso", "pooled"], ("supported", "not supported")),
+        (["lasso", "gl", "fl", "ols", "pooled"], ("not supported", "not supported")),
     ],
 )
 def test_blackjack(order, verdicts):
@@ -40,44 +39,23 @@ def test_blackjack(order, verdicts):
     assert tuple(verdict(claim.test(table)) for claim in blackjack.CLAIMS) == verdicts
 
 
-@pytest.mark.parametrize(
-    ("change", "expected"),
-    [
-        ({}, "supported"),
-        ({"policy_loss": lambda row: 40 * (row.sweep == "n_tasks")}, "not supported"),
-        ({"q_error": lambda row: 3 / row.value**0.5}, "not supported"),
-        ({"transient": lambda row: 0.01**row.value}, "not supported"),
-    ],
-)
-def test_policy_bounds(change, expected):
-    formulas = {
-        "rate": lambda row: 1 / row.value,
-        "q_error": lambda row: 3 / row.value,
-        "transient": lambda row: 10 * 0.5**row.value,
-        "policy_loss": lambda row: 0,
-        "bound": lambda row: 16,
-    }
-    sweeps = [*SWEEPS, "iterations"]
-    table = made_up(formulas | change, method=THEOREMS, sweep=sweeps, value=[1, 2, 4])
-    assert verdict(policy_rates.bounds_hold(table)) == expected
-
-
-def test_only_noise_that_persists_leaks():
-    base = {"n_rows": 4000, "n_features": 8, "sparsity": 3}
-    table = pd.DataFrame(policy_rates.leaks(base, 0.9, [0, 0.8], list(range(8))))
-    verdicts = [part.verdict for part in policy_rates.support_is_kept(table)]
-    assert verdicts == ["supported", "not supported"]
-
-
 @pytest.mark.parametrize(("sign", "expected"), [(1, "supported"), (-1, "not supported")])
 def test_rotation(sign, expected):
     formulas = {
         "true_share": lambda row: 0.5 + sign * row.n_tasks / 100,
-        "kept_features": lambda row: 20 + sign * row.log_noise,
     }
     table = made_up(formulas, method=["gl", "fl"], n_tasks=[3, 10], log_noise=[2, 6])
     assert verdict(rotation.subspace_is_found(table)) == expected
-    assert verdict(rotation.support_grows(table, table)) == expected
+
+
+@pytest.mark.parametrize(
+    ("regret", "expected"),
+    [(np.log, "supported"), (float, "not supported"), (lambda d: 9 - np.log(d), "not supported")],
+)
+def test_only_a_regret_that_rises_with_log_d_is_linear_in_it(regret, expected):
+    formulas = {"relative_regret": lambda row: regret(row.n_features)}
+    table = made_up(formulas, method=["gl"], n_tasks=[10], n_features=[24, 72, 420, 2998])
+    assert verdict(rotation.linear_in_log_features(table)) == expected
 
 
 def test_the_true_share_weighs_directions_by_their_singular_values():

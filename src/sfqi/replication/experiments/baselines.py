@@ -1,7 +1,7 @@
 """The methods that the thesis describes and does not run, at their best settings.
 
 A row's `size` is the number of features on the chain walk and of episodes in blackjack, and its
-`loss` is the regret or the house edge.
+`loss` is the relative regret or the house edge.
 """
 
 from collections.abc import Iterator
@@ -104,7 +104,6 @@ def rules(config: Config) -> list[Tables]:
             {"n_tasks": [setup.n_tasks], "log_noise": setup.log_noise},
             config.seed_range(setup.max_seeds),
             lams=setup.lams.values,
-            metric="absolute_regret",
         ),
         casino.study(
             "hit_stay",

@@ -17,7 +17,7 @@ TABLES = [f"policies/fig_leaderboard{end}.csv" for end in ("", "_seeds", "_paire
 FIGURE = ["policies/fig_leaderboard.pdf", "policies/fig_leaderboard.png"]
 # Shares of each method's largest λ. That of a ridge is 1,000, and that of a forest a leaf's rows.
 SHARES = [0.008, 0.03, 0.12, 0.5]
-FOREST = {"method": "sfqi.domains.families.peers:Forest", "label": "Forest", "n_estimators": 5}
+FOREST = {"method": "sfqi.domains.families.peers:Forest", "label": "Forest", "n_estimators": 10}
 FOREST |= {"pooled": True, "joint_actions": True, "lam_parameter": "min_weight_fraction_leaf"}
 
 
@@ -37,7 +37,7 @@ class Leaderboard(Settings):
     methods: Methods = [
         *("gl", "lasso", "fl", "kernel_fl"),
         {"method": "pooled", "lams": {"low": 0.0001, "high": 0.1, "count": 4}},
-        FOREST | {"largest_lam": 0.1},
+        FOREST | {"largest_lam": 0.25},
         {"method": TRUNK, "label": "Rank 3", "width": 3, "nonlinear": False},
         {"method": TRUNK, "label": "Network", "width": 16},
     ]
@@ -49,7 +49,7 @@ class Leaderboard(Settings):
         ),
         "Sparse MDP": Entrant(domain="sparse_mdp", n_rows=60),
         "Gridworld": Entrant(domain="gridworld", n_rows=100, options={"size": 4}),
-        "CartPole": Entrant(domain="cartpole_random", n_rows=100),
+        "Inventory": Entrant(domain="inventory", n_rows=100),
         "Dosing": Entrant(domain="dosing", n_rows=100),
     }
     """Each has a name of the suite, the rows of a task, and options."""

@@ -194,11 +194,11 @@ def feature_learning_wins(by_tasks: pd.DataFrame) -> list[Part]:
     return [
         mean_test(
             f"beats {rival}",
-            f"log of the test error of {rival} over that of trace",
+            f"log of the test error of {name} over that of feature learning",
             per_seed(np.log(errors(by_tasks, rival) / errors(by_tasks, "trace"))),
             above=0,
         )
-        for rival in ("ridge", "lasso", "group")
+        for rival, name in (("ridge", "ridge"), ("lasso", "Lasso"), ("group", "Group Lasso"))
     ]
 
 

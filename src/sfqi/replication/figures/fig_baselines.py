@@ -60,7 +60,7 @@ def _chain_walk(axes: Axes, table: pd.DataFrame) -> None:
         mark(axes, points["loss"], heights, points["on_edge"])
     names = [BATCH.get(method) or method_style(method)["label"] for method in order]
     axes.set_yticks(range(len(order)), names)
-    axes.set(title="Chain walk", xlabel="Regret", ylim=(len(order) - 0.5, -0.5))
+    axes.set(title="Chain walk", xlabel="Relative regret", ylim=(len(order) - 0.5, -0.5))
     _legend(axes)
 
 

@@ -1,7 +1,8 @@
-"""Fill the templates of `workflow/report/` from the tables."""
+"""Fill the templates of `workflow/report/` from the tables, and let pandoc set the result."""
 
 import os
-import subprocess
+import re
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
@@ -9,26 +10,40 @@ from typing import Any
 
 import jinja2
 import pandas as pd
+import pypandoc
 
 from sfqi.replication import catalogue
 from sfqi.replication.paper import lookup, wording
 from sfqi.replication.paper.findings import Findings
-from sfqi.replication.paper.formats import Format, Html, Latex
+
+# Pandoc wraps the cells of a table whose lines are longer than this.
+COLUMNS = 150
+
+
+def figure(name: str, caller: Callable[[], str]) -> str:
+    """For `{% call %}`, which gives the caption."""
+    return f"\n![[Figure](#{name}). {' '.join(caller().split())}]({name}){{#{name}}}\n\n"
+
+
+def table(
+    label: str, columns: Mapping[str, Iterable[Any]], caller: Callable[[], str], digits: int = 2
+) -> str:
+    """A pipe table. Its dashes give the columns' shares of the line, should the cells wrap."""
+    cells = [[str(wording.fixed(cell, digits)) for cell in column] for column in columns.values()]
+    rule = [
+        "-" * (min(max(map(len, [*column, *heading.split()])), 70) + 2)
+        + ":" * all(re.match(r"[\d−–]|\$[\d-]|$", cell) for cell in column)
+        for heading, column in zip(columns, cells, strict=True)
+    ]
+    lines = "".join(f"|{'|'.join(row)}|\n" for row in [columns, rule, *zip(*cells, strict=True)])
+    return f"\n{lines}\n: [Table](#{label}). {' '.join(caller().split())} {{#{label}}}\n\n"
 
 
 def write_source(inputs: list[Path], config: dict[str, Any]) -> str:
-    """The LaTeX source. The first input is its template, and those in CSV are the tables."""
-    return _fill(Latex(), inputs, config)
+    """The paper in Markdown. The first input is its template, and those in CSV are the tables.
 
-
-def write_page(inputs: list[Path], config: dict[str, Any]) -> str:
-    """The same as one HTML page, which holds the inputs that are PNG figures."""
-    pictures = {path.stem: path for path in inputs if path.suffix == ".png"}
-    return _fill(Html(pictures), inputs, config)
-
-
-def _fill(output: Format, inputs: list[Path], config: dict[str, Any]) -> str:
-    """`config` holds only what the run was given; the templates see every setting."""
+    `config` holds only what the run was given; the templates see every setting.
+    """
     settings = catalogue.load(config)
     changed = catalogue.changed_keys(settings)
     environment = jinja2.Environment(
@@ -50,25 +65,27 @@ def _fill(output: Format, inputs: list[Path], config: dict[str, Any]) -> str:
         changed=changed,
         finding=findings.finding,
         require=findings.require,
-        figure=output.figure,
-        table=output.table,
-        text=lambda name: output.convert(environment.get_template(f"{name}.md").render()),
+        figure=figure,
+        table=table,
     )
-    document = environment.get_template(inputs[0].name).render()
+    text = environment.get_template(inputs[0].name).render()
     findings.raise_if_any_turned()
-    return output.finish(document)
+    for kind, start in (("Figure", "!\\["), ("Table", ": ")):
+        for number, label in enumerate(re.findall(rf"^{start}\[{kind}\]\(#(\w+)", text, re.M), 1):
+            text = text.replace(f"[{kind}](#{label})", f"[{kind}\u00a0{number}](#{label})")
+    return text
 
 
-def typeset(inputs: list[Path]) -> bytes:
-    """The PDF of the first input, with the figures among the others."""
+def typeset(inputs: list[Path], to: str) -> bytes:
+    """As "pdf" or "html". The inputs are the source, a template, a bibliography and the figures."""
+    source, template, bibliography, *pictures = inputs
+    options = [f"--template={template}", f"--bibliography={bibliography}", f"--columns={COLUMNS}"]
+    options += ["--citeproc", "--number-sections", "--mathml", "--embed-resources"]
+    options += [f"--default-image-extension={'pdf' if to == 'pdf' else 'png'}"]
+    options += [f"--resource-path={os.pathsep.join(sorted({str(p.parent) for p in pictures}))}"]
+    # With no date in the PDF, the same tables give the same bytes.
+    os.environ.update(SOURCE_DATE_EPOCH="0", FORCE_SOURCE_DATE="1")
     with TemporaryDirectory() as folder:
-        for path in inputs:
-            Path(folder, path.name).write_bytes(path.read_bytes())
-        # With no date in the PDF, the same tables give the same bytes.
-        variables = os.environ | {"SOURCE_DATE_EPOCH": "0", "FORCE_SOURCE_DATE": "1"}
-        command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", inputs[0].name]
-        for _ in ("references", "widths of long tables", "text"):
-            run = subprocess.run(command, cwd=folder, env=variables, capture_output=True)
-            if run.returncode:
-                raise RuntimeError(run.stdout[-900:].decode(errors="replace"))
-        return Path(folder, inputs[0].name).with_suffix(".pdf").read_bytes()
+        output = Path(folder, f"replication.{to}")
+        pypandoc.convert_file(source, to, "markdown", options, outputfile=output)
+        return output.read_bytes()

@@ -1,6 +1,5 @@
 """Numbers and names as a reader wants them, in Markdown."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -34,22 +33,11 @@ NAMES = {
 PENALTY_NAMES = {
     **{penalty: label for penalty, (_, label, _) in fig_phases.METHODS.items()},
     "none": "None",
-    "talk_group": "Group Lasso, talk's rule",
-    "pooled_ridge": "Pooled ridge",
-    "ridge_with_mean": "Ridge, shared mean",
-    "trace_with_mean": "Trace norm, shared mean",
-    "selected": "Chosen by validation",
 }
 SOLVER_NAMES = {
     **{solver: label for solver, (label, *_) in fig_solvers.SOLVERS.items()},
     "auto": "Ours, cold",
     "warm": "Ours, warm",
-}
-IN_TESTS = {
-    "talk group": "Group Lasso, talk's rule",
-    "group": "Group Lasso",
-    "lasso": "Lasso",
-    "trace": "trace norm",
 }
 
 
@@ -131,11 +119,6 @@ def solver_name(solver: str) -> str:
     return SOLVER_NAMES[solver]
 
 
-def described(test: str) -> str:
-    """A claim's test, with names for its penalties."""
-    return re.sub(rf"\b({'|'.join(IN_TESTS)})\b", lambda match: IN_TESTS[match[0]], test)
-
-
 def verdict(word: str) -> str:
     return {INCONCLUSIVE: f"*{word}*", NOT_SUPPORTED: f"**{word}**"}.get(word, word)
 
@@ -144,6 +127,6 @@ FILTERS: dict[str, Callable[..., Any]] = {
     function.__name__: function
     for function in (
         *(fixed, short, percent, interval, intervals, span),
-        *(listed, counted, name, penalty_name, solver_name, described, verdict),
+        *(listed, counted, name, penalty_name, solver_name, verdict),
     )
 }
