@@ -16,7 +16,6 @@ set-resources:
     runtime: "15 if int(wildcards.n_tasks) < 100 else 180"
   study_seed: {mem_mb: 2000, runtime: 20}
   synthetic_fit: {mem_mb: 2000, runtime: 15}
-  rates_fit: {mem_mb: 2000, runtime: 15}
   audit_cases: {mem_mb: 2000, runtime: 60}
   publish_table: {mem_mb: 500, runtime: 3}
 
@@ -26,7 +25,6 @@ groups:
   study_fit: fits
   study_seed: studies
   synthetic_fit: studies
-  rates_fit: studies
   publish_table: copies
 
 group-components:

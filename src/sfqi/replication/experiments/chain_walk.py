@@ -72,6 +72,10 @@ class Walk(Iteration):
     """A noise feature is uniform on plus and minus this."""
     noise_persistence: Share = 0.0
     """The chance that a noise feature keeps its value for a step."""
+    noise_correlation: Share = 0.0
+    """Its correlation with a smooth random function of the state."""
+    goal_spread: Annotated[float, Field(ge=0, le=3)] = 2.0
+    """Goals are uniform within this distance of the middle."""
     normalised: bool = False
     """Whether every feature is scaled to a mean square of 1."""
     discount: Share = 0.9

@@ -21,6 +21,8 @@ NAMES = {
     "hit_stay": "Hit and stay",
     "double": "With double",
     "history": "History",
+    "step_0.5": "Steps of 0.5",
+    "discount_0.95": "γ = 0.95",
     "plain": "Plain chain walk",
     "rotated": "Rotated chain walk",
     "blackjack": "Blackjack",
@@ -83,6 +85,11 @@ def interval(
     return fixed(row[value], digits) + around
 
 
+def lead(row: Mapping[str, Any]) -> str:
+    """From a row of paired differences: how much less regret the method has than the baseline."""
+    return interval({"effect": -row["difference"], "ci_low": -row["high"], "ci_high": -row["low"]})
+
+
 def intervals(table: pd.DataFrame, *columns: Any, **options: Any) -> list[str]:
     return [interval(row, *columns, **options) for _, row in table.iterrows()]  # type: ignore[arg-type]
 
@@ -126,7 +133,7 @@ def verdict(word: str) -> str:
 FILTERS: dict[str, Callable[..., Any]] = {
     function.__name__: function
     for function in (
-        *(fixed, short, percent, interval, intervals, span),
+        *(fixed, short, percent, interval, intervals, lead, span),
         *(listed, counted, name, penalty_name, solver_name, verdict),
     )
 }
