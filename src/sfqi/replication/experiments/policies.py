@@ -55,7 +55,7 @@ class Evaluate(Settings):
     max_seeds: Count = 2
     """Fresh logs that each model is judged on."""
     effort: Count = 1
-    """A true value that is not exact takes this many times a score's rollouts; more for few tasks."""
+    """A true value that is not exact takes at least this many times a score's rollouts."""
     pitfall_seeds: Count = 24
     """Logs of each pitfall, which both commands judge on."""
 

@@ -1,4 +1,4 @@
-"""Randomised trials as logs, and DoubleML's analysis of the same rows. They need `sfqi[outside]`."""
+"""Randomised trials as logs, with DoubleML's analysis of the same rows. Needs `sfqi[outside]`."""
 
 import warnings
 from collections.abc import Callable
