@@ -117,7 +117,12 @@ class RandomProblem(Family):
 
 
 def random_problem(seed: int) -> tuple[LogKind, int]:
-    """A kind of log from a `RandomProblem`, and its number of tasks."""
+    """A random multi-task problem, and its number of tasks. Develop on seeds from 1,000.
+
+    `problem.log(seed, n_tasks)` draws a data frame, and `problem.family.discount` is γ.
+    `problem.score(problem.family.policy_of(model), n_tasks)` is 0 for random actions, and 1 for a
+    controller that knows the dynamics.
+    """
     problem, rng = RandomProblem(seed), np.random.default_rng([seed, 29])
     name = str(rng.choice(["random", "habit", "controller"], p=[0.4, 0.4, 0.2]))
     randomness = 1.0 if name == "random" else float(rng.choice([0.2, 0.5]))

@@ -30,6 +30,9 @@ def locate(name: str) -> tuple[str, dict[str, Any]]:
 
 
 def make_domain(name: str, /, **settings: Any) -> Domain:
-    """A domain of the suite, such as "chain_walk", or the class that "module:Name" names."""
+    """A domain of the suite, such as "chain_walk", or the class that "module:Name" names.
+
+    `settings` are its class's arguments. `draw(n_tasks, n_rows, seed)` then gives a `Problem`.
+    """
     path, implied = locate(name)
     return load_object(path)(**implied | settings)

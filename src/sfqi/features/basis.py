@@ -22,11 +22,12 @@ FAR_FROM_ZERO = 1e4
 class Rbf:
     """Gaussian bumps on an even grid over the logged range of a few state variables.
 
-    grid: centres along each variable; several sizes give several grids side by side.
-        By default, up to 10, and no more than makes 256 bumps.
-    width: a bump's standard deviation, in grid spacings.
-    normalize: make each grid's bumps sum to 1 at every state.
-    over: the variables to expand (all by default). The others stay as linear features.
+    Args:
+        grid: Centres along each variable; several sizes give several grids side by side.
+            By default, up to 10, and no more than makes 256 bumps.
+        width: A bump's standard deviation, in grid spacings.
+        normalize: Make each grid's bumps sum to 1 at every state.
+        over: The variables to expand (all by default). The others stay as linear features.
     """
 
     grid: int | Sequence[int] = ()

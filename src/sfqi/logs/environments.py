@@ -23,11 +23,14 @@ def collect(
     policy: Callable[[Any, Any], Any] | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Log `steps` transitions in each Gymnasium environment: one task each.
+    """Log Gymnasium environments, one task each. Observations become state_0, state_1 and so on.
 
-    Give an environment or its name, a list of those, or a dict from task to one. Actions are
-    `policy(task, observation)`, or uniformly random among those that `info["action_mask"]` allows.
-    The flattened observation gives the features state_0, state_1 and so on.
+    Args:
+        environments: An environment or its name, a list of those, or a dict from task to one.
+        steps: The transitions to log in each.
+        policy: `policy(task, observation)` gives the action. By default it is uniformly random
+            among those that `info["action_mask"]` allows.
+        seed: For the environments and the random actions.
     """
     try:
         import gymnasium

@@ -84,11 +84,14 @@ class Terms:
 
 
 def read_logs(logs: Any, columns: Columns | None = None, *, discount: float | None = None) -> Log:
-    """Read a path, data frame, Arrow table, dict of arrays, Minari dataset or environment.
+    """Read logs into one `Transitions` for each task. A log with two readings raises `LogError`.
 
-    A list of those, or a dict from task to one of those, gives several. A source without a task
-    column is one task, named by its key, its file name or its place in the list.
-    With a `discount` of 0, rows need no next state.
+    Args:
+        logs: A path, data frame, Arrow table, dict of arrays, Minari data set or environment; or a
+            list of those, or a dict from task to one. A source without a task column is one task,
+            named by its key, its file name or its place in the list.
+        columns: How to read them.
+        discount: With 0, rows need no next state.
     """
     return logs if isinstance(logs, Log) else read_in_terms(logs, columns or Columns(), discount)
 

@@ -46,7 +46,10 @@ def check(
     standardize: bool = False,
     discount: float | None = None,
 ) -> Check:
-    """Read the logs as `fit` would with the same options, and say what would spoil the fit."""
+    """Read the logs as `fit` would with the same arguments, and say what would spoil the fit.
+
+    The result has each column's role, the `counts` of rows by task and action, and `warnings`.
+    """
     try:
         log = read_logs(logs, columns, discount=discount)
     except AmbiguityError as error:

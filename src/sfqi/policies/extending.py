@@ -34,9 +34,12 @@ from sfqi.tuning.new_task import fit_new_task
 
 
 def extend(model: Model, logs: Any, *, columns: Columns | None = None) -> Model:
-    """Add the tasks in `logs`, each fitted in the representation that `model` has learned.
+    """Add tasks, each fitted in the representation that `model` has learned.
 
-    The model's own tasks keep their policies.
+    Args:
+        model: A fitted or loaded model. Its own tasks keep their policies.
+        logs: The new tasks' rows, as anything that `read_logs` takes.
+        columns: How to read them, where that differs from the model's own logs.
     """
     log = model.read(logs, columns, new_tasks=True)
     if known := [task for task in log.tasks if task in model.tasks]:

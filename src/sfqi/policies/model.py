@@ -27,9 +27,15 @@ from sfqi.rl.linear_q import LinearQ
 
 @dataclass(frozen=True)
 class Model:
-    """One policy for each task: the action with the best Q of those that `constraint` leaves open.
+    """One policy for each task, as `fit` returns it and `Model.load` reads it.
 
-    `encoder` turns the user's columns into numbers, and `basis` those into the features of `q`.
+    Attributes:
+        tasks: The tasks' labels, as text.
+        actions: The actions' labels, as text.
+        encoder: Turns the user's columns into numbers.
+        basis: Turns those into the features of `q`.
+        constraint: If there is one, the policy takes the best of the actions that it leaves open.
+        training: How it was fitted: `description` in words, and the verdict in `overall`.
     """
 
     tasks: list[str]

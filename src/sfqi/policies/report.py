@@ -34,7 +34,11 @@ def write_report(
 ) -> None:
     """Write the verdict, which action is chosen where, which tasks are alike, and the fit.
 
-    With `logs`, the policy is evaluated on them, and the pictures show their states.
+    Args:
+        model: A fitted or loaded model.
+        path: The HTML file. It replaces only another report.
+        logs: If given, the policy is evaluated on them, and the pictures show their states.
+        columns: How to read them, where that differs from the model's own logs.
     """
     check_writable(path, "report")
     write_atomically(path, render(model, logs, columns), "report")

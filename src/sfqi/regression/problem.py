@@ -257,7 +257,7 @@ def _weights(
 def prepare(
     designs: Sequence[Matrix], penalty: str | Penalty = "group", **options: Any
 ) -> Regression:
-    """Prepare one design for many warm solves. `Regression` lists the options."""
+    """Prepare one design for many warm solves. The arguments are those of `Regression`."""
     return Regression(designs, penalty, **options)
 
 
@@ -272,7 +272,18 @@ def solve(
     callback: Callable[[float], object] | None = None,
     **options: Any,
 ) -> Solution:
-    """Solve once, for one matrix and one vector per task. `Regression` lists the options."""
+    """Minimise Σ_t ‖y_t − X_t w_t‖² + λ Ω(W), which is the thesis's (5.2.3) for any penalty.
+
+    Args:
+        designs: One n_t × d matrix for each task, dense or SciPy sparse.
+        targets: One vector of n_t numbers for each task.
+        penalty: Ω, as a name or a `Penalty`.
+        lam: λ. Only the penalty "none" needs none.
+        tol: The relative duality gap to reach. A solve that misses it warns.
+        max_iterations: By default, each solver has its own limit.
+        callback: Receives the gap whenever the solver measures it.
+        **options: Those of `Regression`.
+    """
     return Regression(designs, penalty, **{"copy": False, **options}).solve(
         targets, lam, tol=tol, max_iterations=max_iterations, callback=callback
     )
@@ -284,7 +295,7 @@ def lambda_max(
     penalty: str | Penalty = "group",
     **options: Any,
 ) -> float:
-    """The least λ that zeroes every penalised weight."""
+    """The least λ that zeroes every penalised weight: 2 Ω*(Xᵀy). The arguments are `solve`'s."""
     return _Unsolved(designs, penalty, **{"copy": False, **options}).lambda_max(targets)
 
 
@@ -298,7 +309,10 @@ def solve_path(
     max_iterations: int | None = None,
     **options: Any,
 ) -> list[Solution]:
-    """Solve for several λ, each warm-started from the next larger."""
+    """One `Solution` for each of `lams`, each warm-started from the next larger.
+
+    By default there are 20, from λ_max down to 1e-3 of it. The other arguments are `solve`'s.
+    """
     return Regression(designs, penalty, **{"copy": False, **options}).path(
         targets, lams, tol=tol, max_iterations=max_iterations
     )

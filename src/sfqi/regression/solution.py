@@ -14,12 +14,17 @@ class ConvergenceWarning(UserWarning):
 
 @dataclass(frozen=True)
 class Solution:
-    """Weights, with the certificate of how close to optimal they are.
+    """The weights W (d × T), with the certificate of how close to optimal they are.
 
-    `gap` is (primal − dual) / primal, so the optimum is at least `objective` · (1 − `gap`).
-    `coefficients` holds the rows of `weights` that `support` lists; the others are zero.
-    With a shared mean, `weights` includes `mean`. With the penalty "relations", `relations` is
-    the tasks' relation matrix, T × T.
+    Attributes:
+        support: The s features that have any weight.
+        coefficients: s × T, those rows of `weights`.
+        intercepts: T, which are zero unless they were fitted.
+        objective: The loss plus λ Ω(W).
+        gap: (primal − dual) / primal, so the optimum is at least `objective` · (1 − `gap`).
+        converged: Whether the gap is within the tolerance.
+        mean: d, the shared mean if there is one. `weights` includes it.
+        relations: T × T, the tasks' relation matrix under the penalty "relations".
     """
 
     support: Array = field(repr=False)

@@ -32,11 +32,16 @@ MEMORY = 10
 
 @dataclass(frozen=True)
 class FQIResult:
-    """`status` is about the iteration; `solver_converged` and `max_gap` are about its regressions.
+    """How a run of fitted Q iteration ended.
 
-    `q` is a `QFunction`; that of a linear method is a `LinearQ`. "diverged" means that the values
-    grow without bound, or would if they were not clipped. `changes` holds each iteration's largest
-    change of a target, and `solutions` the last regression of each action.
+    Attributes:
+        q: The last Q. That of a linear method is a `LinearQ`.
+        status: "converged", "max_iterations", or "diverged" if the values grow without bound, or
+            would if they were not clipped.
+        changes: Each iteration's largest change of a target.
+        solver_converged: Whether every regression reached its duality gap.
+        max_gap: The largest of those gaps.
+        solutions: The last regression of each action.
     """
 
     q: Any = field(repr=False)

@@ -122,7 +122,15 @@ def fitted_q_iteration(
     discount: float | ArrayLike,
     **options: Any,
 ) -> FQIResult:
-    """Run once, and warn on divergence. `FittedQ` and `FittedQ.run` list the options."""
+    """Fitted Q iteration (Ernst et al. 2005; the thesis's Algorithm 4.1). It warns on divergence.
+
+    Args:
+        tasks: One batch for each task, all with the same d features.
+        method: A name such as "gl", a `Penalty`, a `Learner` or a scikit-learn regressor.
+        lam: λ, for a method that has one.
+        discount: γ, for all tasks or for each.
+        **options: Those of `FittedQ` and of `FittedQ.run`.
+    """
     for_run = options.keys() & signature(FittedQ.run).parameters.keys()
     run_options = {name: options.pop(name) for name in for_run}
     result = FittedQ(tasks, method, discount=discount, **options).run(lam, **run_options)

@@ -52,9 +52,13 @@ class _Posterior:
 
 
 def fit_new_task(q: LinearQ, task: Transitions, *, discount: float, clip: Clip = True) -> LinearQ:
-    """The Q of one new task, on the features and near the directions that `q`'s tasks use.
+    """The Q of one new task, by FQI under a Gaussian prior that the old tasks' weights give.
 
-    As in any fit, an action that the task never logged is never chosen.
+    Args:
+        q: The old tasks' Q. The result has one task, and uses only the features that this does.
+        task: The new task's batch, with the same d features. It must log every action to choose.
+        discount: γ.
+        clip: Bound next-state values by what the rewards allow, not at all, or by (low, high).
     """
     if task.features.shape[1] != q.n_features:
         raise ValueError(
