@@ -11,6 +11,12 @@ snakemake() {
         test -f "$PROJECT/$2/config.yaml"
         shift 2
     fi
+    # Planning thousands of jobs would take most of the tests' time.
+    case "$*" in
+    *scale=extended*) set -- fig_3_1 "$@" ;;
+    *--config*) ;;
+    *) set -- "$@" --config scale=quick ;;
+    esac
     marker=$DONE/$(echo "$*" | cksum | tr -d ' ')
     [ -e "$marker" ] || command python -m snakemake -s "$PROJECT/Snakefile" --dry-run "$@" >/dev/null
     touch "$marker"

@@ -10,7 +10,7 @@ from sfqi.logs.errors import AmbiguityError
 def readings():
     """The logs must be refused, with one question. Gives the log under each of its answers."""
 
-    def read(logs, match="", columns=None, **options):
+    def read(logs, match=None, columns=None, **options):
         with pytest.raises(AmbiguityError, match=match) as caught:
             read_logs(logs, Columns(**columns or {}), **options)
         [answers] = caught.value.ambiguities.values()

@@ -112,7 +112,7 @@ def test_a_saved_default_fit_shows_its_verdict_and_its_stages_without_the_logs(t
     assert {each.name for each in model.training.portrait.influences[:2]} == {"x1", "step"}
     page = report.render(model)
     assert f'class="verdict {model.training.overall["verdict"]}"' in page
-    assert "rows that it never saw" in page
+    assert "rows that they never saw" in page
     assert "Policies compared" in page and "Choice of λ" not in page
 
 

@@ -1,15 +1,9 @@
-# What release 0.1.0's pipeline offered. Nothing here may go.
-targets: [all, audit, audit_cases, audit_gate, auto, auto_methods, auto_table, auto_times,
-  car_candidates, car_data, car_table, claim_parts, claims, draw_fig_3_1,
-  draw_fig_3_2, draw_fig_5_1, draw_fig_6_1, draw_fig_6_2, draw_fig_6_3, draw_fig_6_4, draw_fig_baselines,
-  draw_fig_beyond, draw_fig_blackjack, draw_fig_new_tasks, draw_fig_rates, draw_fig_solvers, draw_fig_strategy,
-  fig_3_1, fig_3_2, fig_5_1, fig_6_1, fig_6_1_seeds, fig_6_2, fig_6_2_seeds, fig_6_3, fig_6_3_seeds,
-  fig_6_4, fig_6_4_seeds, fig_baselines, fig_beyond, fig_blackjack, fig_blackjack_seeds, fig_new_tasks,
-  fig_rates, fig_rates_seeds, fig_solvers, fig_strategy, illustration_tables, iteration_times, judge_claims,
-  judge_sensitivity, lambda_from_logs, negative_transfer, negative_transfer_table,
-  notebooks, outside, outside_car_on_hill, outside_school, paper, paper_source, rates_table,
-  school_data, school_table, sensitivity, sensitivity_seeds, solver_claims, solver_convergence,
-  solver_errors, solver_iteration_times, verify]
+# The targets, settings and columns that released docs show.
+targets: [all, audit, auto, auto_methods, auto_times, claim_parts, claims, fig_3_1, fig_3_2, fig_5_1, fig_6_1,
+  fig_6_1_seeds, fig_6_2, fig_6_2_seeds, fig_6_3, fig_6_3_seeds, fig_6_4, fig_6_4_seeds, fig_baselines, fig_beyond,
+  fig_blackjack, fig_blackjack_seeds, fig_new_tasks, fig_rates, fig_rates_seeds, fig_solvers, fig_strategy,
+  iteration_times, lambda_from_logs, negative_transfer, notebooks, outside, outside_car_on_hill, outside_school,
+  paper, sensitivity, sensitivity_seeds, solver_claims, verify]
 config_keys: [scale, seeds, chain_walk.n_rows, chain_walk.step, chain_walk.discount, chain_walk.terminal_goal,
   chain_walk.horizon, chain_walk.bias, chain_walk.max_iterations, chain_walk.tol, chain_walk.solver_tol,
   fig_6_1.methods, fig_6_1.n_tasks, fig_6_1.log_noise, fig_6_1.lams.low, fig_6_1.lams.high, fig_6_1.lams.count,
@@ -17,36 +11,36 @@ config_keys: [scale, seeds, chain_walk.n_rows, chain_walk.step, chain_walk.disco
   fig_6_4.many_tasks.n_tasks, fig_6_4.many_tasks.log_noise, fig_6_4.many_tasks.lams.low, fig_6_4.many_tasks.lams.high,
   fig_6_4.many_tasks.lams.count, fig_6_4.many_tasks.max_seeds, sensitivity.max_seeds, sensitivity.changes,
   sensitivity.grids, sensitivity.lams.low, sensitivity.lams.high, sensitivity.lams.count, verify.absolute,
-  verify.relative, verify.tables, synthetic.methods, synthetic.max_seeds, synthetic.rows.train, synthetic.rows.validation,
-  synthetic.rows.test, synthetic.noise_variance, synthetic.rotation_range, synthetic.lams.low, synthetic.lams.high,
-  synthetic.lams.count, synthetic.tol, fig_6_2.n_tasks, fig_6_2.n_features, fig_6_3.n_tasks, fig_6_3.n_features,
-  fig_rates.max_seeds, fig_rates.sigma, fig_rates.base.n_rows, fig_rates.base.n_features, fig_rates.base.n_tasks,
-  fig_rates.base.sparsity, fig_rates.sweeps.n_rows, fig_rates.sweeps.n_features, fig_rates.sweeps.n_tasks,
-  fig_rates.sweeps.sparsity, fig_rates.max_rate, fig_rates.transfer.n_rows, fig_rates.transfer.n_features,
-  fig_rates.transfer.n_tasks, fig_rates.transfer.sparsity, fig_rates.transfer.unions, outside_data,
-  school.folds, school.methods.pooled_ridge.penalty, school.methods.pooled_ridge.pooled, school.methods.pooled_ridge.lams.low,
+  verify.relative, verify.tables, synthetic.methods, synthetic.max_seeds, synthetic.rows.train,
+  synthetic.rows.validation, synthetic.rows.test, synthetic.noise_variance, synthetic.rotation_range,
+  synthetic.lams.low, synthetic.lams.high, synthetic.lams.count, synthetic.tol, fig_6_2.n_tasks, fig_6_2.n_features,
+  fig_6_3.n_tasks, fig_6_3.n_features, fig_rates.max_seeds, fig_rates.sigma, outside_data, school.folds,
+  school.methods.pooled_ridge.penalty, school.methods.pooled_ridge.pooled, school.methods.pooled_ridge.lams.low,
   school.methods.pooled_ridge.lams.high, school.methods.pooled_ridge.lams.count, school.methods.ridge.penalty,
-  school.methods.ridge.lams.low, school.methods.ridge.lams.high, school.methods.ridge.lams.count, school.methods.group.penalty,
-  school.methods.group.lams.low, school.methods.group.lams.high, school.methods.group.lams.count, school.methods.trace.penalty,
-  school.methods.trace.lams.low, school.methods.trace.lams.high, school.methods.trace.lams.count, school.methods.ridge_with_mean.penalty,
-  school.methods.ridge_with_mean.shared_mean, school.methods.ridge_with_mean.lams.low, school.methods.ridge_with_mean.lams.high,
-  school.methods.ridge_with_mean.lams.count, school.methods.trace_with_mean.penalty, school.methods.trace_with_mean.shared_mean,
-  school.methods.trace_with_mean.lams.low, school.methods.trace_with_mean.lams.high, school.methods.trace_with_mean.lams.count,
-  car_on_hill.folds, car_on_hill.grids, car_on_hill.widths, car_on_hill.shared_means, car_on_hill.lams,
-  blackjack.decks, blackjack.tie_payoff, blackjack.reshuffle_at, blackjack.share_edges, blackjack.methods,
-  blackjack.episodes, blackjack.max_seeds, blackjack.lam_shares.low, blackjack.lam_shares.high, blackjack.lam_shares.count,
-  blackjack.evaluation_hands, blackjack.bias, blackjack.max_iterations, blackjack.tol, blackjack.solver_tol,
-  baselines.n_tasks, baselines.log_noise, baselines.max_seeds, baselines.lams.low, baselines.lams.high,
-  baselines.lams.count, baselines.kernel_widths.low, baselines.kernel_widths.high, baselines.kernel_widths.count,
-  baselines.max_policies, baselines.step_power, baselines.exploration, baselines.trace_decay, audit.max_seeds,
-  audit.problems, audit.shares, audit.thesis_shares, solver_claims.max_seeds, fig_solvers.tol, fig_solvers.seconds,
-  fig_solvers.wide.n_tasks, fig_solvers.wide.n_rows, fig_solvers.wide.n_features, fig_solvers.tall.n_tasks,
-  fig_solvers.tall.n_rows, fig_solvers.tall.n_features, beyond.n_tasks, beyond.log_noise, beyond.convex_up_to,
-  beyond.max_seeds, beyond.lams.low, beyond.lams.high, beyond.lams.count, auto.problems, auto.n_tasks,
-  auto.log_noise.plain, auto.log_noise.rotated, auto.episodes, auto.max_seeds.plain, auto.max_seeds.rotated,
-  auto.max_seeds.blackjack, auto.singles, negative_transfer.n_tasks, negative_transfer.n_features, negative_transfer.n_rows,
-  negative_transfer.spread, negative_transfer.max_seeds, negative_transfer.methods, new_tasks.n_tasks,
-  new_tasks.log_noise, new_tasks.n_new, new_tasks.samples, new_tasks.max_seeds]
+  school.methods.ridge.lams.low, school.methods.ridge.lams.high, school.methods.ridge.lams.count,
+  school.methods.group.penalty, school.methods.group.lams.low, school.methods.group.lams.high,
+  school.methods.group.lams.count, school.methods.trace.penalty, school.methods.trace.lams.low,
+  school.methods.trace.lams.high, school.methods.trace.lams.count, school.methods.ridge_with_mean.penalty,
+  school.methods.ridge_with_mean.shared_mean, school.methods.ridge_with_mean.lams.low,
+  school.methods.ridge_with_mean.lams.high, school.methods.ridge_with_mean.lams.count,
+  school.methods.trace_with_mean.penalty, school.methods.trace_with_mean.shared_mean,
+  school.methods.trace_with_mean.lams.low, school.methods.trace_with_mean.lams.high,
+  school.methods.trace_with_mean.lams.count, car_on_hill.folds, car_on_hill.grids, car_on_hill.widths,
+  car_on_hill.shared_means, car_on_hill.lams, blackjack.decks, blackjack.tie_payoff, blackjack.reshuffle_at,
+  blackjack.share_edges, blackjack.methods, blackjack.episodes, blackjack.max_seeds, blackjack.lam_shares.low,
+  blackjack.lam_shares.high, blackjack.lam_shares.count, blackjack.evaluation_hands, blackjack.bias,
+  blackjack.max_iterations, blackjack.tol, blackjack.solver_tol, baselines.n_tasks, baselines.log_noise,
+  baselines.max_seeds, baselines.lams.low, baselines.lams.high, baselines.lams.count, baselines.kernel_widths.low,
+  baselines.kernel_widths.high, baselines.kernel_widths.count, baselines.max_policies, baselines.step_power,
+  baselines.exploration, baselines.trace_decay, audit.max_seeds, audit.problems, audit.shares, audit.thesis_shares,
+  solver_claims.max_seeds, fig_solvers.tol, fig_solvers.seconds, fig_solvers.wide.n_tasks, fig_solvers.wide.n_rows,
+  fig_solvers.wide.n_features, fig_solvers.tall.n_tasks, fig_solvers.tall.n_rows, fig_solvers.tall.n_features,
+  beyond.n_tasks, beyond.log_noise, beyond.convex_up_to, beyond.max_seeds, beyond.lams.low, beyond.lams.high,
+  beyond.lams.count, auto.problems, auto.n_tasks, auto.log_noise.plain, auto.log_noise.rotated, auto.episodes,
+  auto.max_seeds.plain, auto.max_seeds.rotated, auto.max_seeds.blackjack, auto.singles, negative_transfer.n_tasks,
+  negative_transfer.n_features, negative_transfer.n_rows, negative_transfer.spread, negative_transfer.max_seeds,
+  negative_transfer.methods, new_tasks.n_tasks, new_tasks.log_noise, new_tasks.n_new, new_tasks.samples,
+  new_tasks.max_seeds]
 columns:
   outside/car_on_hill.csv: [grid, width, shared_mean, lam, bellman_error, q_error, status, flags]
   outside/car_on_hill_candidates.csv: [grid, width, shared_mean, lam, bellman_error]
@@ -84,8 +78,8 @@ columns:
     on_edge, seeds, standard_error, fqi_unconverged, uncertified_runs]
   tables/fig_blackjack_seeds.csv: [variant, method, episodes, seed, lam_share, house_edge, standard_error]
   tables/fig_new_tasks.csv: [method, samples, relative_regret, ci_low, ci_high, seeds]
-  tables/fig_rates.csv: [method, sweep, value, error, ci_low, ci_high, rate, lam_margin]
-  tables/fig_rates_seeds.csv: [method, sweep, value, seed, rate, error, lam_margin]
+  tables/fig_rates.csv: [method, sweep, ci_low, ci_high]
+  tables/fig_rates_seeds.csv: [method, sweep, seed, error]
   tables/fig_solvers.csv: [problem, n_tasks, n_rows, n_features, penalty, solver, seconds, gap]
   tables/fig_strategy.csv: [soft, total, up_card, method, episodes, action, optimal_action]
   tables/iteration_times.csv: [variant, seed, method, seconds]

@@ -56,7 +56,7 @@ def test_text_becomes_numbers_mappings_merge_and_the_user_comes_last():
 def test_seeds_sets_the_figures_seeds_and_caps_the_others():
     fits = draws("fig_6_1", seeds=30, first_seed=1000)
     assert {draw.seed for _, draw in fits} == set(range(1000, 1030))
-    assert len(jobs("rates_fit", seeds=2)) == 2
+    assert len({draw.seed for _, draw in draws("fig_rates", seeds=2)}) == 2
 
 
 def test_the_paper_scale_has_ten_seeds_of_many_tasks_and_three_at_the_largest_noise():

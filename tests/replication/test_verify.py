@@ -27,11 +27,9 @@ def first_iterations():
 
 def test_runs_that_magnify_rounding_pass_by_their_intervals():
     axes = {"n_tasks": [3], "n_rows": [30], "log_noise": [6]}
-    study = Study("chain_walk", ["lasso"], axes, range(6), [0.1])
-    ours, theirs = (
-        chain_walk.summarise(replace(study, fqi={"bias": "mean", "solver_tol": gap}).run())
-        for gap in (1e-4, 1e-4 * ROUNDED)
-    )
+    study = Study("chain_walk", ["lasso"], axes, range(6), fqi={"bias": "mean"})
+    # The Lasso is solved exactly, so a tiny change in λ stands for the rounding.
+    ours, theirs = (chain_walk.summarise(replace(study, lams=[x]).run()) for x in (0.1, 0.10001))
     assert faults(ours[1], theirs[1], stable=True), "these runs should differ"
     assert not any(faults(*pair, stable=False) for pair in zip(ours, theirs, strict=True))
     worse = ours[0].assign(ci_low=ours[0].ci_high + 0.1)

@@ -234,6 +234,22 @@ $defs:
         type: array
       x: {type: string}
     type: object
+  Confirmation:
+    additionalProperties: false
+    properties:
+      blackjack_seeds: {minimum: 1, type: integer}
+      episodes:
+        items: {minimum: 1, type: integer}
+        minItems: 1
+        type: array
+      grids:
+        items: {$ref: '#/$defs/Grid'}
+        minItems: 1
+        type: array
+      lam_shares: {$ref: '#/$defs/LogGrid'}
+      lams: {$ref: '#/$defs/LogGrid'}
+      max_seeds: {minimum: 1, type: integer}
+    type: object
   Convergence:
     additionalProperties: false
     properties:
@@ -242,13 +258,34 @@ $defs:
       tol: {exclusiveMinimum: 0, type: number}
       wide: {$ref: '#/$defs/Shape'}
     type: object
+  Distractors:
+    additionalProperties: false
+    properties:
+      lam_shares: {$ref: '#/$defs/LogGrid'}
+      log_noise: {maximum: 12, minimum: 0, type: integer}
+      max_seeds: {minimum: 1, type: integer}
+      methods:
+        items: {}
+        minItems: 1
+        type: array
+      strengths:
+        items: {exclusiveMinimum: 0, maximum: 1, type: number}
+        minItems: 1
+        type: array
+    type: object
+  Entrant:
+    additionalProperties: false
+    properties:
+      domain: {type: string}
+      n_rows: {minimum: 1, type: integer}
+      options: {additionalProperties: true, type: object}
+    type: object
   Evaluate:
     additionalProperties: false
     properties:
       effort: {minimum: 1, type: integer}
       logs:
         items: {type: string}
-        minItems: 1
         type: array
       max_seeds: {minimum: 1, type: integer}
       models:
@@ -257,6 +294,8 @@ $defs:
           type: string
         minItems: 1
         type: array
+      pitfall_seeds: {minimum: 1, type: integer}
+      problems: {minimum: 0, type: integer}
     type: object
   Families:
     additionalProperties: false
@@ -287,7 +326,7 @@ $defs:
     additionalProperties: false
     properties:
       log_noise:
-        items: {maximum: 9, minimum: 0, type: integer}
+        items: {maximum: 12, minimum: 0, type: integer}
         minItems: 1
         type: array
       max_seeds:
@@ -303,6 +342,19 @@ $defs:
         minItems: 1
         type: array
       rotated: {type: boolean}
+    type: object
+  Leaderboard:
+    additionalProperties: false
+    properties:
+      domains:
+        additionalProperties: {$ref: '#/$defs/Entrant'}
+        type: object
+      max_seeds: {minimum: 1, type: integer}
+      methods:
+        items: {}
+        minItems: 1
+        type: array
+      n_tasks: {minimum: 1, type: integer}
     type: object
   LogGrid:
     additionalProperties: false
@@ -422,24 +474,22 @@ $defs:
   PolicyRates:
     additionalProperties: false
     properties:
-      base:
+      discount: {exclusiveMaximum: 1, exclusiveMinimum: 0, type: number}
+      factors:
+        items: {exclusiveMinimum: 0, type: number}
+        minItems: 1
+        type: array
+      iterations: {minimum: 1, type: integer}
+      lam_shares: {$ref: '#/$defs/LogGrid'}
+      low_rank:
         additionalProperties: {minimum: 1, type: integer}
         propertyNames:
           enum: [n_rows, n_features, n_tasks, sparsity]
         type: object
-      discount: {exclusiveMaximum: 1, exclusiveMinimum: 0, type: number}
-      iterations: {minimum: 1, type: integer}
-      lemma_seeds: {minimum: 1, type: integer}
+      low_rank_seeds: {minimum: 1, type: integer}
       max_seeds: {minimum: 1, type: integer}
-      persistences:
-        items: {maximum: 1, minimum: 0, type: number}
-        minItems: 1
-        type: array
-      sweeps:
-        additionalProperties:
-          items: {minimum: 1, type: integer}
-          minItems: 1
-          type: array
+      sparse:
+        additionalProperties: {minimum: 1, type: integer}
         propertyNames:
           enum: [n_rows, n_features, n_tasks, sparsity]
         type: object
@@ -447,26 +497,28 @@ $defs:
   Rates:
     additionalProperties: false
     properties:
-      base:
+      factors:
+        items: {exclusiveMinimum: 0, type: number}
+        minItems: 1
+        type: array
+      lam_shares: {$ref: '#/$defs/LogGrid'}
+      low_rank:
         additionalProperties: {minimum: 1, type: integer}
         propertyNames:
           enum: [n_rows, n_features, n_tasks, sparsity]
         type: object
-      max_rate:
-        anyOf:
-        - {exclusiveMinimum: 0, type: number}
-        - {type: 'null'}
+      low_rank_seeds: {minimum: 1, type: integer}
       max_seeds: {minimum: 1, type: integer}
       sigma: {exclusiveMinimum: 0, type: number}
-      sweeps:
-        additionalProperties:
-          items: {minimum: 1, type: integer}
-          minItems: 1
-          type: array
+      sparse:
+        additionalProperties: {minimum: 1, type: integer}
         propertyNames:
           enum: [n_rows, n_features, n_tasks, sparsity]
         type: object
-      transfer: {$ref: '#/$defs/Transfer'}
+      unions:
+        items: {minimum: 1, type: integer}
+        minItems: 1
+        type: array
     type: object
   Rotated:
     additionalProperties: false
@@ -506,6 +558,25 @@ $defs:
       lam: {exclusiveMinimum: 0, type: number}
       method: {}
       rotated: {type: boolean}
+    type: object
+  Scale:
+    additionalProperties: false
+    properties:
+      lam_shares: {$ref: '#/$defs/LogGrid'}
+      log_noise: {maximum: 12, minimum: 0, type: integer}
+      max_seeds: {minimum: 1, type: integer}
+      methods:
+        items: {}
+        minItems: 1
+        type: array
+      n_tasks:
+        items: {minimum: 1, type: integer}
+        minItems: 1
+        type: array
+      noise_scale:
+        items: {exclusiveMinimum: 0, type: number}
+        minItems: 1
+        type: array
     type: object
   School:
     additionalProperties: false
@@ -562,6 +633,22 @@ $defs:
       n_rows: {minimum: 1, type: integer}
       n_tasks: {minimum: 1, type: integer}
     type: object
+  Sharing:
+    additionalProperties: false
+    properties:
+      budget: {minimum: 2, type: integer}
+      lam_shares: {$ref: '#/$defs/LogGrid'}
+      log_noise: {maximum: 12, minimum: 0, type: integer}
+      max_seeds: {minimum: 1, type: integer}
+      methods:
+        items: {}
+        minItems: 1
+        type: array
+      n_tasks:
+        items: {minimum: 1, type: integer}
+        minItems: 1
+        type: array
+    type: object
   SolverClaims:
     additionalProperties: false
     properties:
@@ -594,18 +681,6 @@ $defs:
       n_tasks: {minimum: 1, type: integer}
       tight_tol: {exclusiveMinimum: 0, type: number}
     type: object
-  Transfer:
-    additionalProperties: false
-    properties:
-      n_features: {minimum: 1, type: integer}
-      n_rows: {minimum: 1, type: integer}
-      n_tasks: {minimum: 1, type: integer}
-      sparsity: {minimum: 1, type: integer}
-      unions:
-        items: {minimum: 1, type: integer}
-        minItems: 1
-        type: array
-    type: object
   Verify:
     additionalProperties: false
     properties:
@@ -622,9 +697,11 @@ $defs:
         enum: [mean, intercept, none]
         type: string
       discount: {maximum: 1, minimum: 0, type: number}
+      goal_spread: {maximum: 3, minimum: 0, type: number}
       horizon: {minimum: 1, type: integer}
       max_iterations: {minimum: 1, type: integer}
       n_rows: {minimum: 2, type: integer}
+      noise_correlation: {maximum: 1, minimum: 0, type: number}
       noise_persistence: {maximum: 1, minimum: 0, type: number}
       noise_scale: {exclusiveMinimum: 0, type: number}
       normalised: {type: boolean}
@@ -646,15 +723,20 @@ properties:
   car_on_hill: {$ref: '#/$defs/CarOnHill'}
   chain_walk: {$ref: '#/$defs/Walk'}
   compare: {$ref: '#/$defs/Compare'}
+  confirmation: {$ref: '#/$defs/Confirmation'}
   evaluate: {$ref: '#/$defs/Evaluate'}
   families: {$ref: '#/$defs/Families'}
   fig_6_1: {$ref: '#/$defs/Plain'}
   fig_6_2: {$ref: '#/$defs/ByTasks'}
   fig_6_3: {$ref: '#/$defs/ByFeatures'}
   fig_6_4: {$ref: '#/$defs/Rotated'}
+  fig_distractors: {$ref: '#/$defs/Distractors'}
+  fig_leaderboard: {$ref: '#/$defs/Leaderboard'}
   fig_phases: {$ref: '#/$defs/Phases'}
   fig_policy_rates: {$ref: '#/$defs/PolicyRates'}
   fig_rates: {$ref: '#/$defs/Rates'}
+  fig_scale: {$ref: '#/$defs/Scale'}
+  fig_sharing: {$ref: '#/$defs/Sharing'}
   fig_solvers: {$ref: '#/$defs/Convergence'}
   figures: {$ref: '#/$defs/Figures'}
   first_seed: {minimum: 0, type: integer}

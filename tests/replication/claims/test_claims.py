@@ -146,10 +146,10 @@ def test_one_seed_decides_nothing(judge):
     [
         ("method", ["gl", "trace"], [1, 3, 5, 6, 10, 11, 12]),
         ("method", ["lasso"], [1, 2, 3, 4, 5, 6, 10, 11, 12]),
-        ("n_tasks", [10], [1, 2, 4, 5, 6]),
+        ("n_tasks", [10], [1, 2, 4, 5, 6, 11, 12]),
         ("log_noise", [2], [2, 5]),
         ("log_noise", [8, 10], [2]),
-        ("n_features", [25], [4]),
+        ("n_features", [25], [4, 11, 12]),
         ("factor", [2], [11, 12]),
     ],
 )

@@ -88,4 +88,5 @@ def worst_case_test(part: str, test: str, errors: pd.Series, tolerance: float) -
 def deciding_part(parts: Sequence[Part]) -> Part:
     """The part whose verdict is the claim's: the weakest."""
     deciding = (part for part in parts if part.decides)
-    return min(deciding, key=lambda part: (STRENGTH[part.verdict], part.room))
+    untested = Part("", "the grid lacks the points that the test needs")
+    return min(deciding, key=lambda part: (STRENGTH[part.verdict], part.room), default=untested)
