@@ -7,37 +7,36 @@ extra_css: [site.css]
 
 nav:
   - index.md
-  - Tutorial: tutorial.md
-  - ideas.md
-  - Your logs:
+  - How to:
+      - running.md
+      - studies.md
+      - audit.md
+      - tutorial.md
+      - library.md
+      - "Notebook: a tour": reports/notebooks/tour.html
+      - "Notebook: an audit": reports/notebooks/solver_audit.html
+  - Reference:
       - your-data.md
       - logs.md
       - fitting.md
       - evaluating.md
-      - report.md
-      - families.md
-  - The replication:
-      - results.md
-      - running.md
-      - studies.md
       - config/README.md
-      - cluster.md
-      - claims.md
-      - departures.md
-      - outside-data.md
-  - The library:
-      - Examples and options: library.md
-      - methods.md
-      - beyond.md
-      - benchmarks.md
-  - API reference:
       - Regression: api/regression.md
       - Fitted Q iteration: api/fqi.md
       - Logs to a model: api/models.md
-  - The code:
-      - architecture.md
-      - extending.md
       - changes.md
+  - Background:
+      - ideas.md
+      - methods.md
+      - departures.md
+  - Measurements:
+      - results.md
+      - families.md
+      - outside-data.md
+      - benchmarks.md
+  - The code:
+      - extending.md
+      - architecture.md
 not_in_nav: /*/**/index.md
 
 validation:

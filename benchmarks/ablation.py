@@ -22,7 +22,7 @@ from sfqi.nuisance.config import ModelConfig
 DEFAULT = sfqi.FitConfig()
 FQI = replace(DEFAULT, candidates=("fqi",), linear=())
 KERNEL_PARTS = ["select", "rotate", "group", "nonlinear"]
-SEEDS = {"ablation": range(FIRST_DEVELOPMENT_SEED + 200, FIRST_DEVELOPMENT_SEED + 220)}
+SEEDS = {"ablation": range(FIRST_DEVELOPMENT_SEED + 200, FIRST_DEVELOPMENT_SEED + 212)}
 SEEDS["held_out"] = range(30)
 
 

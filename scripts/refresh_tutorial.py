@@ -1,4 +1,4 @@
-"""Run the commands of docs/tutorial.md, and put in their output and the report's pictures.
+"""Run the commands of docs/tutorial.md, and put in their output and the report's picture.
 
 It needs Chromium.
 """
@@ -17,8 +17,7 @@ ROOT = Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs/tutorial.md"
 # A command follows a "$ ", and its output runs up to the next command or the block's end.
 EXCHANGE = re.compile(r"^\$ ((?:.*\\\n)*.*)\n(?:(?!\$ |```).*\n)*", re.M)
-# Each picture's sections of the report, where 0 is the verdict, and its greatest height.
-PICTURES = {"report": ([0, 1], 726), "report_details": ([2, 3], 1200)}
+HEIGHT = 726  # of the picture, in pixels
 
 
 def with_real_output(page: str, folder: Path) -> str:
@@ -39,15 +38,11 @@ def with_real_output(page: str, folder: Path) -> str:
     return EXCHANGE.sub(run, page)
 
 
-def photograph(report: Path, sections: list[int], height: int, picture: Path) -> None:
-    head, body = report.read_text("utf-8").split("<body>")
-    parts = re.split("(?=<h2)", body)
-    excerpt = report.with_name("excerpt.html")
-    excerpt.write_text(head + "".join(parts[number] for number in sections), "utf-8")
+def photograph(report: Path, picture: Path) -> None:
     flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
     flags += ["--hide-scrollbars", "--window-size=880,1500", f"--screenshot={picture}"]
-    subprocess.run(["chromium", *flags, excerpt.as_uri()], check=True, capture_output=True)
-    image = Image.open(picture).convert("RGB").crop((0, 0, 880, height))
+    subprocess.run(["chromium", *flags, report.as_uri()], check=True, capture_output=True)
+    image = Image.open(picture).convert("RGB").crop((0, 0, 880, HEIGHT))
     image = ImageOps.expand(image.crop(ImageOps.invert(image).getbbox()), 16, "white")
     image.save(picture, optimize=True)
 
@@ -55,7 +50,5 @@ def photograph(report: Path, sections: list[int], height: int, picture: Path) ->
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
         PAGE.write_text(with_real_output(PAGE.read_text("utf-8"), Path(folder)), "utf-8")
-        for name, (sections, height) in PICTURES.items():
-            picture = ROOT / f"docs/images/{name}.png"
-            photograph(Path(folder, "demo/report.html"), sections, height, picture)
+        photograph(Path(folder, "demo/report.html"), ROOT / "docs/images/report.png")
     print("refreshed tutorial.md; check that its words still fit the output")

@@ -64,7 +64,7 @@ def test_the_flags_that_pages_name_exist(capsys):
         with pytest.raises(SystemExit):
             build_parser().parse_args([command, "--help"])
     flags = re.compile(r"--[a-z][a-z-]+")
-    pages = ["tutorial", "your-data", "logs", "fitting", "evaluating", "report"]
+    pages = ["tutorial", "your-data", "logs", "fitting", "evaluating"]
     codes = [code for name in pages for code in inline_code(ROOT / f"docs/{name}.md")]
     ours = " ".join(code for code in codes if code.startswith(("--", "sfqi ")))
     assert set(flags.findall(ours)) <= set(flags.findall(capsys.readouterr().out))

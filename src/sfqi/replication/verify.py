@@ -22,8 +22,10 @@ from sfqi.replication.settings import Settings
 TIMINGS = {"fig_solvers", "iteration_times", "auto_times"}
 TIMED_CLAIM = 10
 # The starts of the names of tables that no long run of FQI enters.
-STABLE = ("first_iterations", "fig_3_", "fig_5_", "fig_6_2", "fig_6_3", "fig_phases", "fig_rates")
-STABLE += ("solver_claims", "audit")
+STABLE = (
+    *("first_iterations", "solver_claims", "audit"),
+    *("fig_3_", "fig_5_", "fig_6_2", "fig_6_3", "fig_phases", "fig_rates"),
+)
 # The share of a table's rows that may differ, since rounding can break a tie between two λ.
 STRAY = 0.05
 

@@ -1,4 +1,4 @@
-# snakemake --profile workflow/profiles/slurm; see docs/cluster.md. Run times are in minutes.
+# snakemake --profile workflow/profiles/slurm; see docs/running.md. Run times are in minutes.
 executor: slurm
 jobs: 200
 latency-wait: 60

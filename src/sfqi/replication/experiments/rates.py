@@ -191,7 +191,7 @@ def resampled(problem: Problem, run: Run, learner: str, iterations: int) -> Iter
         fitter.restart(run.stopping["solver_tol"])
         for _ in range(iterations):
             targets = mdp.fresh_targets(q, states, rng)
-            q = fitter.fit(targets, lam := lam or share * fitter.lambda_max(targets))  # type: ignore[assignment]
+            q = fitter.fit(targets, lam := lam or share * fitter.largest_lam(targets))  # type: ignore[assignment]
         yield Fit(q, {"lam": share, "lam_on_edge": share in (run.lams[0], run.lams[-1])})
 
 
