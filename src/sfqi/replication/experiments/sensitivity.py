@@ -36,7 +36,7 @@ class Sensitivity(Settings):
     }
     extended = {"max_seeds": 200}
 
-    max_seeds: Count = 60
+    max_seeds: Count = 30
     """Seeds of each change."""
     changes: list[Change] = [
         {"step": 0.5},
