@@ -31,10 +31,11 @@ class Families(Settings):
 
     key = "families"
     quick = {"logs": ["two_stages", "inventory"], "swept": ["two_stages"], "n_tasks": [2]}
+    extended = {"swept": ["cartpole_random", "lake_random", "dosing"]}
 
     logs: Several[LogName] = list(LOGS)
     """The kinds of log, each with five tasks and its usual number of rows."""
-    swept: list[LogName] = ["cartpole_random", "lake_random", "dosing"]
+    swept: list[LogName] = []
     """Those that are also run with fewer rows, and with other numbers of tasks."""
     shares: Several[Positive] = [0.1, 0.3]
     """Rows a task, as shares of the usual number."""
