@@ -1,6 +1,7 @@
 """The default fit on random problems, whole and with one part left out at a time.
 
     python benchmarks/ablation.py ablation    # development seeds, into results/ablation.csv
+    python benchmarks/ablation.py candidates  # the families, into results/candidates.csv
     python benchmarks/ablation.py held_out    # the other seeds, into results/held_out.csv
 
 A score is 0 for random actions and 1 for the problem's controller.
@@ -16,6 +17,7 @@ from pathlib import Path
 import pandas as pd
 
 import sfqi
+from sfqi.domains.families.logbook import LOGS, N_TASKS
 from sfqi.domains.generated import FIRST_DEVELOPMENT_SEED
 from sfqi.nuisance.config import ModelConfig
 
@@ -24,6 +26,9 @@ FQI = replace(DEFAULT, candidates=("fqi",), linear=())
 KERNEL_PARTS = ["select", "rotate", "group", "nonlinear"]
 SEEDS = {"ablation": range(FIRST_DEVELOPMENT_SEED + 200, FIRST_DEVELOPMENT_SEED + 212)}
 SEEDS["held_out"] = range(30)
+# One development seed for each kind of log. On ICU-Sepsis no method can be told from another.
+KINDS = [kind for name, kind in LOGS.items() if name != "sepsis"]
+SEEDS["candidates"] = range(FIRST_DEVELOPMENT_SEED + 300, FIRST_DEVELOPMENT_SEED + 300 + len(KINDS))
 
 
 def without(name: str) -> sfqi.FitConfig:
@@ -38,6 +43,9 @@ def variants(study: str, winner: str) -> Iterator[tuple[str, dict | None]]:
     if study == "held_out":
         yield from ((name, {"method": name, "stability": False}) for name in ("gl", "fl"))
         return
+    if study == "candidates":
+        yield "fqi alone", {"config": FQI}
+        return
     for name in (*DEFAULT.candidates, *DEFAULT.linear):
         yield f"no {name}", {"config": without(name)} if name == winner else None
     yield "no pessimism", {"config": replace(DEFAULT, model=ModelConfig(pessimism=False))}
@@ -48,7 +56,10 @@ def variants(study: str, winner: str) -> Iterator[tuple[str, dict | None]]:
 
 
 def run(study: str, seed: int) -> list[dict]:
-    kind, n_tasks = sfqi.random_problem(seed)
+    if study == "candidates":
+        kind, n_tasks = KINDS[SEEDS[study].index(seed)], N_TASKS
+    else:
+        kind, n_tasks = sfqi.random_problem(seed)
     log = kind.log(seed, n_tasks)
 
     def measure(**options) -> dict:
