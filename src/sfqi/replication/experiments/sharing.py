@@ -10,6 +10,7 @@ from pydantic.dataclasses import dataclass
 
 from sfqi.domains.chain_walk import CENTRES, ChainDomain
 from sfqi.domains.domain import CHECKED, Problem
+from sfqi.learners.pooled import Pooled
 from sfqi.replication.experiments.chain_walk import LogNoise, Walk
 from sfqi.replication.experiments.compare import summarise
 from sfqi.replication.plan import tables
@@ -26,6 +27,7 @@ RELATIONS = {
     "Half the features": (2, 0.5),
     "No common feature": (2, 0),
 }
+POOLED_LASSO = Pooled("pooled_lasso", "lasso", "one Lasso on the rows of all tasks")
 
 
 class Question(Settings):
@@ -93,7 +95,7 @@ class Sharing(Question):
     key = "fig_sharing"
     quick = Question.quick | {"budget": 80, "n_tasks": [4]}
 
-    methods: Methods = ["lasso", "gl", {"method": "pooled", "penalty": "lasso"}]
+    methods: Methods = ["lasso", "gl", {"method": f"{__name__}:POOLED_LASSO", "label": "pooled"}]
     """The others are paired with the first."""
     log_noise: LogNoise = 5
     """k."""
