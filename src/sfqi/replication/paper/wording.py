@@ -115,7 +115,7 @@ def name(identifier: Any) -> str:
     if identifier.endswith("+mean"):
         return name(identifier.removesuffix("+mean")) + ", shared mean"
     label = NAMES.get(identifier) or method_style(identifier)["label"]
-    return label if label.startswith("λ") else label[0].upper() + label[1:]
+    return label[0].upper() + label[1:] if label[0].isascii() else label
 
 
 def penalty_name(penalty: str) -> str:
