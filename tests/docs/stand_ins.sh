@@ -26,7 +26,7 @@ snakemake() {
 python() {
     case "$*" in
     benchmarks/* | examples/cartpoles.py*) command python "$PROJECT/tests/docs/parse_only.py" "$@" ;;
-    scripts/refresh_*) test -f "$1" ;; # other tests of this folder run them
+    scripts/*) test -f "$1" ;; # they write into the project
     *) command python "$@" ;;
     esac
 }
