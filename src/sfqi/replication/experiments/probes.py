@@ -48,7 +48,8 @@ def rules(config: Config) -> list[Tables]:
 @Procedure
 def truth(problem: Problem, run: Run) -> Iterator[Fit]:
     """The share of the radial features that are no sample's nearest, for an action of a task, and
-    the share of the squared weights of Q*, less its mean, that rank two holds.
+    the share of the squared weights of Q*, less its mean, that rank two holds. Also the regret of
+    always walking towards the centre, which needs no data.
     """
     judge, q = problem.simulator, problem.simulator.optimal_q()
     nearest = np.abs(judge.sample.states[..., None] - CENTRES).argmin(axis=2)
@@ -56,16 +57,19 @@ def truth(problem: Problem, run: Run) -> Iterator[Fit]:
     covered = np.mean([len(set(row[taken == a])) for row, taken in pairs for a in (0, 1)])
     weights = np.linalg.pinv(radial_features(judge.grid)) @ (q - q.mean(axis=1, keepdims=True)).T
     energy = np.linalg.svd(weights, compute_uv=False) ** 2
+    inward = 1.0 * (judge.grid < judge.grid.mean())
     columns = {
         "uncovered": 1 - covered / len(CENTRES),
         "rank_two": energy[:, :2].sum() / energy.sum(),
+        "no_data": judge.policy_regrets(inward).mean() / judge.random_regrets.mean(),
     }
     yield Fit(q.argmax(axis=2), columns)
 
 
 def coverage(results: Results) -> pd.DataFrame:
-    points = results.points(uncovered=("uncovered", "mean"), rank_two=("rank_two", "mean"))
-    columns = ["regret", "ci_low", "ci_high", "lam", "seeds", "uncovered", "rank_two"]
+    extras = {name: (name, "mean") for name in ("uncovered", "rank_two", "no_data")}
+    points = results.points("regret", **extras)
+    columns = ["regret", "ci_low", "ci_high", "lam", "seeds", *extras]
     return laid_out(points, ["method", *results.keys], columns)
 
 
