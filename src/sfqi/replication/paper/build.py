@@ -17,7 +17,7 @@ from sfqi.replication.paper import lookup, wording
 from sfqi.replication.paper.findings import Findings
 
 # Pandoc wraps the cells of a table whose lines are longer than this.
-COLUMNS = 150
+COLUMNS = 110
 
 
 def figure(name: str, caller: Callable[[], str]) -> str:
