@@ -43,3 +43,28 @@ def test_a_block_becomes_a_table():
 def test_a_quotation_that_cannot_be_filled_is_an_error(page):
     with pytest.raises(ValueError):
         filled(page)
+
+
+def test_the_readme_quotes_the_tables():
+    value, readme = SCRIPT["value_of"], SCRIPT["PAGES"][0].read_text("utf-8")
+    verdicts = value("claims[claims.source != 'ours'].verdict.value_counts()")
+    lead = -value("rows(fig_scale_paired, tuning='oracle', n_tasks=10).set_index('columns')")[
+        "difference"
+    ]
+    scores = value("rows(held_out, variant='default').score")
+    useless = value("evaluate_cases.query('true_gain <= 1e-9').verdict")
+    speed = value("benchmarks.leads(map).lead")
+    phrases = [
+        f"Of {verdicts.sum()} tests of the sources' claims, {verdicts['supported']} are supported,",
+        f"{verdicts['not supported']} is not, and {verdicts['inconclusive']} are inconclusive",
+        f"has {lead['0.25']:.2f} less regret",
+        f"the lead is {lead['normalised']:.2f},",
+        f"scores {scores.mean():.2f} on {len(scores)} [random problems]",
+        f"Of {len(useless)} verdicts",
+        f"do harm, {(useless == 'better').sum()} were",
+        f"All {value('audit.passed.sum()'):,} audited cases",
+        f"Over {len(speed)} shapes",
+        f"is {speed.median():.1f} times, and the smallest {speed.min():.1f}",
+    ]
+    assert value("audit.passed.all()") and "<!--" not in readme
+    assert [phrase for phrase in phrases if phrase not in " ".join(readme.split())] == []
