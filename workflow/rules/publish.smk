@@ -33,7 +33,9 @@ PAGES = plan.Rule(
 PUBLISHING = [
     *DRAWINGS,
     PAGES,
-    plan.gather("paper_source", f"{PAPER}:write_source", PAPER_INPUTS, "replication.md", config=config),
+    plan.gather(
+        "paper_source", f"{PAPER}:write_source", PAPER_INPUTS, "replication.md", config=config
+    ),
     *(
         plan.gather(
             name,
