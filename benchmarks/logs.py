@@ -2,7 +2,7 @@
 
     python benchmarks/logs.py [--cases tall wide] [--formats csv parquet]
 
-A whole run is recorded in results/logs.csv. The tall CSV file takes 0.7 GB of temporary disk.
+The tall CSV file takes 0.7 GB of temporary disk.
 """
 
 import argparse
@@ -70,5 +70,3 @@ if __name__ == "__main__":
                 rows.append(measure(case, suffix, Path(scratch)))
     table = pd.DataFrame(rows).round(2)
     print(table.to_string(index=False))
-    if len(table) == len(CASES) * len(FORMATS):
-        table.to_csv(Path(__file__).parent / "results/logs.csv", index=False)
