@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs/tutorial.md"
 # A command follows a "$ ", and its output runs up to the next command or the block's end.
 EXCHANGE = re.compile(r"^\$ ((?:.*\\\n)*.*)\n(?:(?!\$ |```).*\n)*", re.M)
-HEIGHT = 885  # of the picture, in pixels
+HEIGHT = 918  # of the picture, in pixels
 
 
 def with_real_output(page: str, folder: Path) -> str:
