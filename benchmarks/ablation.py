@@ -26,7 +26,7 @@ FQI = replace(DEFAULT, candidates=("fqi",), linear=())
 KERNEL_PARTS = ["select", "rotate", "group", "nonlinear"]
 SEEDS = {"ablation": range(FIRST_DEVELOPMENT_SEED + 200, FIRST_DEVELOPMENT_SEED + 212)}
 SEEDS["held_out"] = range(30)
-# One development seed for each kind of log. On ICU-Sepsis no method can be told from another.
+# One development seed for each kind of log. ICU-Sepsis is slow, and tells methods apart least.
 KINDS = [kind for name, kind in LOGS.items() if name != "sepsis"]
 SEEDS["candidates"] = range(FIRST_DEVELOPMENT_SEED + 300, FIRST_DEVELOPMENT_SEED + 300 + len(KINDS))
 
