@@ -13,9 +13,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "config/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.S | re.M)
-# Another processor rounds differently, and can then pick another of two nearly equal candidates.
-STEADY = re.compile(r"^(?:sfqi:|warning:|verdict:|estimator:|wrote|added|task|star ).*", re.M)
-GAIN = re.compile(r"^gain: (\S+)", re.M)
+NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:e-?\d+)?")
 STAND_INS = Path(__file__).with_name("stand_ins.sh").read_text("utf-8")
 
 
@@ -72,9 +70,10 @@ def folder(tutorial, tmp_path):
 def test_the_tutorial_shows_the_real_output(tutorial):
     shown, real = (ROOT / "docs/tutorial.md").read_text("utf-8"), tutorial[0]
     advice = "run python scripts/refresh_tutorial.py"
-    assert " ".join(STEADY.findall(shown)).split() == " ".join(STEADY.findall(real)).split(), advice
-    shown, real = ([float(gain) for gain in GAIN.findall(page)] for page in (shown, real))
-    assert len(shown) == 3 and shown == pytest.approx(real, rel=0.2), advice
+    assert NUMBER.sub("0", shown).split() == NUMBER.sub("0", real).split(), advice
+    # Another processor may round differently.
+    shown, real = ([float(number) for number in NUMBER.findall(page)] for page in (shown, real))
+    assert shown == pytest.approx(real, rel=0.02, abs=0.05), advice
 
 
 # tests/test_recipes.py follows extending.md, which edits the source.
