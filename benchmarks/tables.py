@@ -55,18 +55,3 @@ def lead_table(results: pd.DataFrame) -> str:
         line |= {"Best peer": "none finished" if bound else row.peer}
         rows.append(line | {"Lead": f"{bound}{row.lead:.1f}×"})
     return markdown(rows)
-
-
-def scaling_table(scaling: pd.DataFrame) -> str:
-    return markdown(
-        [
-            {
-                "Case": row.case,
-                "ms": number(1000 * row.seconds) + ("" if row.converged else " (not converged)"),
-                "Design, MB": number(row.design_mb),
-                "Allocated, MB": number(row.allocated_mb),
-                "Both / design": f"{row.total_over_design:.1f}",
-            }
-            for row in scaling.itertuples()
-        ]
-    )

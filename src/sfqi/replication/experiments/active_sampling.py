@@ -13,13 +13,13 @@ from sfqi.domains.chain_walk import ChainDomain, ChainSample
 from sfqi.domains.chain_walk.features import radial_features
 from sfqi.domains.domain import CHECKED, Problem
 from sfqi.regression.arrays import Array
-from sfqi.replication.experiments.chain_walk import LogNoise, Walk
 from sfqi.replication.plan import tables
 from sfqi.replication.settings import Config, Count, LogGrid, Settings, Several
 from sfqi.replication.statistics import mean_interval
 from sfqi.replication.study.methods import Method
 from sfqi.replication.study.results import Results
 from sfqi.replication.study.workflow import Tables
+from sfqi.replication.walk_settings import LogNoise, Walk
 
 REWARDED = ChainDomain.fewest_rows
 # Added to XᵀX, which is singular while there are fewer rows than features.

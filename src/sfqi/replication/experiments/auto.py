@@ -7,7 +7,6 @@ from pydantic import field_validator
 
 from sfqi.replication.experiments.beyond import FROM_LOGS
 from sfqi.replication.experiments.blackjack import Casino
-from sfqi.replication.experiments.chain_walk import RotatedLogNoise, Walk
 from sfqi.replication.plan import tables
 from sfqi.replication.settings import Config, Count, Settings, Several
 from sfqi.replication.statistics import ratio
@@ -15,6 +14,7 @@ from sfqi.replication.study.methods import Methods
 from sfqi.replication.study.results import Results
 from sfqi.replication.study.study import Study
 from sfqi.replication.study.workflow import Tables
+from sfqi.replication.walk_settings import RotatedLogNoise, Walk
 
 ProblemName = Literal["plain", "rotated", "blackjack"]
 

@@ -17,13 +17,13 @@ from sfqi.domains.blackjack.online import ADDITIVE, TABULAR, BlackjackLanes
 from sfqi.domains.chain_walk.judge import NOISE_DRAWS, ChainJudge
 from sfqi.domains.domain import Problem
 from sfqi.replication.experiments.blackjack import Casino
-from sfqi.replication.experiments.chain_walk import RotatedLogNoise, Walk
 from sfqi.replication.plan import tables
 from sfqi.replication.settings import Config, Count, LogGrid, Positive, Settings, Several, Share
 from sfqi.replication.study.methods import Methods
 from sfqi.replication.study.results import Results, laid_out
 from sfqi.replication.study.running import Fit, Procedure, Run
 from sfqi.replication.study.workflow import Tables
+from sfqi.replication.walk_settings import RotatedLogNoise, Walk
 from sfqi.rl import tabular
 from sfqi.rl.baselines import lasso_td as td
 from sfqi.rl.baselines.kernel_fqi import gaussian_kernel, kernel_fqi, squared_distances

@@ -8,13 +8,13 @@ from typing import Any
 import pandas as pd
 from pydantic import NonNegativeInt
 
-from sfqi.replication.experiments.chain_walk import LogNoise, Walk
 from sfqi.replication.plan import tables
 from sfqi.replication.settings import Config, Count, LogGrid, Settings, Several
 from sfqi.replication.statistics import ratio
 from sfqi.replication.study.results import Results
 from sfqi.replication.study.study import Study
 from sfqi.replication.study.workflow import Tables
+from sfqi.replication.walk_settings import LogNoise, Walk
 
 FROM_LOGS: dict[str, Any] = {"tuning": ["logs"], "fqi": {"bias": "intercept"}}
 

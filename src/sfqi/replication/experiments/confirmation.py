@@ -7,11 +7,11 @@ import pandas as pd
 
 from sfqi.replication.experiments import blackjack, chain_walk
 from sfqi.replication.experiments.blackjack import Casino
-from sfqi.replication.experiments.chain_walk import Grid, Walk
 from sfqi.replication.plan import tables
 from sfqi.replication.settings import Config, Count, LogGrid, Settings, Several
 from sfqi.replication.study.results import Results, laid_out
 from sfqi.replication.study.workflow import Tables
+from sfqi.replication.walk_settings import Grid, Walk
 
 
 class Confirmation(Settings):

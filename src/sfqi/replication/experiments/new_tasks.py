@@ -11,12 +11,12 @@ from pydantic.dataclasses import dataclass
 
 from sfqi.domains.chain_walk import ChainDomain, ChainSample
 from sfqi.domains.domain import CHECKED, Problem
-from sfqi.replication.experiments.chain_walk import LogNoise, Walk
 from sfqi.replication.plan import tables
 from sfqi.replication.settings import Config, Count, Settings, Several
 from sfqi.replication.study.results import Results, laid_out
 from sfqi.replication.study.running import Fit, Procedure, Run
 from sfqi.replication.study.workflow import Tables
+from sfqi.replication.walk_settings import LogNoise, Walk
 from sfqi.rl.linear_q import LinearQ
 from sfqi.tuning.learn import learn
 from sfqi.tuning.new_task import fit_new_task

@@ -7,12 +7,12 @@ import pandas as pd
 
 from sfqi.domains.chain_walk.features import CENTRES, radial_features
 from sfqi.domains.domain import Problem
-from sfqi.replication.experiments.chain_walk import Walk
 from sfqi.replication.plan import tables
 from sfqi.replication.settings import Config
 from sfqi.replication.study.results import Results, laid_out
 from sfqi.replication.study.running import Fit, Procedure, Run
 from sfqi.replication.study.workflow import Tables
+from sfqi.replication.walk_settings import Walk
 
 # T and n: the thesis's, then more tasks, then more rows.
 SIZES = [(10, 30), (100, 30), (10, 60), (10, 120)]

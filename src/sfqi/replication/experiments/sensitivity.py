@@ -9,11 +9,12 @@ from pydantic import AfterValidator, Field
 from sfqi.replication.claims.judging import verdict
 from sfqi.replication.claims.verdicts import deciding_part
 from sfqi.replication.experiments.chain_walk import CLAIMS as CHAIN_CLAIMS
-from sfqi.replication.experiments.chain_walk import NAMES, POINT, SCORES, Grid, Walk
+from sfqi.replication.experiments.chain_walk import NAMES, POINT, SCORES
 from sfqi.replication.plan import Rule, gather, tables
 from sfqi.replication.settings import Config, Count, LogGrid, Settings, Several
 from sfqi.replication.study.results import Results, laid_out
 from sfqi.replication.study.workflow import Tables
+from sfqi.replication.walk_settings import Grid, Walk
 
 
 def _checked(change: dict[str, Any]) -> dict[str, Any]:

@@ -10,7 +10,6 @@ import pandas as pd
 
 from sfqi.domains.domain import Problem
 from sfqi.regression.arrays import Array
-from sfqi.replication.experiments.chain_walk import RotatedLogNoise, Walk
 from sfqi.replication.plan import tables
 from sfqi.replication.settings import Config, Count, Positive, Settings, Several
 from sfqi.replication.study import running
@@ -18,6 +17,7 @@ from sfqi.replication.study.methods import Method
 from sfqi.replication.study.results import Results
 from sfqi.replication.study.running import Fit, Procedure
 from sfqi.replication.study.workflow import Tables
+from sfqi.replication.walk_settings import RotatedLogNoise, Walk
 from sfqi.rl.linear_q import LinearQ
 from sfqi.rl.transitions import Transitions
 from sfqi.tuning.fitted_q import FittedQ

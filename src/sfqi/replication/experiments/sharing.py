@@ -11,13 +11,13 @@ from pydantic.dataclasses import dataclass
 from sfqi.domains.chain_walk import CENTRES, ChainDomain
 from sfqi.domains.domain import CHECKED, Problem
 from sfqi.learners.pooled import Pooled
-from sfqi.replication.experiments.chain_walk import LogNoise, Walk
 from sfqi.replication.experiments.compare import summarise
 from sfqi.replication.plan import tables
 from sfqi.replication.settings import Config, Count, LogGrid, Positive, Settings, Several, Share
 from sfqi.replication.study.methods import Methods
 from sfqi.replication.study.study import Study
 from sfqi.replication.study.workflow import Tables
+from sfqi.replication.walk_settings import LogNoise, Walk
 from sfqi.rl.linear_q import LinearQ
 
 # How far the goals spread, and the share of the radial features that the tasks have in common.

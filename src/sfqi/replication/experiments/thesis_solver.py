@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from sfqi.domains.domain import Problem
-from sfqi.replication.experiments.chain_walk import LogNoise, Walk
 from sfqi.replication.plan import tables
 from sfqi.replication.settings import Config, Count, Positive, Settings
 from sfqi.replication.study.results import Results, laid_out
 from sfqi.replication.study.running import Fit, Procedure, Run
 from sfqi.replication.study.workflow import Tables
+from sfqi.replication.walk_settings import LogNoise, Walk
 from sfqi.tuning.fitted_q import FittedQ
 
 
