@@ -107,7 +107,10 @@ class KernelQ(QFunction):
 
 
 class KernelFitter(Fitter):
-    """If the Q is to take `transformed` states, an iteration need not compute their features."""
+    """If the Q is to take `transformed` states, an iteration need not compute their features.
+
+    Where the ridge has one row for each run of rows, it is fitted to the runs' mean targets.
+    """
 
     is_exact = True
 
@@ -121,7 +124,8 @@ class KernelFitter(Fitter):
         self.ridge, self.known, self.order, self.transformed = ridge, known, order, transformed
 
     def fit(self, targets: Targets, lam: float | None) -> QFunction:
-        weights = self.ridge.fit(flatten(targets)[self.order]).weights.transpose(1, 2, 0)
+        means = flatten(targets)[self.order].reshape(self.ridge.n_rows, -1).mean(axis=1)
+        weights = self.ridge.fit(means).weights.transpose(1, 2, 0)
         count = weights.shape[1]
         q = LinearQ(np.arange(count), weights, np.zeros(self.known.shape), self.known, count)
         return q if self.transformed else KernelQ(self.ridge.features, q)
@@ -153,8 +157,10 @@ def kernel_fqi(
     )
 
 
-def inputs_of(batch: Batch) -> Inputs:
-    return Inputs(_dense(batch.states), batch.actions, batch.task_index)
+def inputs_of(batch: Batch, n_draws: int = 1) -> Inputs:
+    """One for each run of `n_draws` rows, which have the same state, action and task."""
+    columns = _dense(batch.states), batch.actions, batch.task_index
+    return Inputs(*(column[::n_draws] for column in columns))
 
 
 def initial_kernel(batch: Batch, config: KernelConfig, columns: list[int] | None = None) -> Kernel:

@@ -19,6 +19,8 @@ class ModelConfig:
 
     most_regressions: int = 8
     donor_ranges: tuple[float, ...] = (3, 30, 300)
+    caliper: float = 0.125
     pessimism: bool = True
-    neighbours: int = 100
+    neighbours: int = 3
+    margin: float = 8.0
     far_out: float = 5.0

@@ -4,44 +4,55 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from sfqi.kernels.ridge import by_label
+from sfqi.nuisance.config import ModelConfig
 from sfqi.regression.arrays import Array
 from sfqi.rl.batch import Batch
 
+# The distance between two actions, so that a row with another action is never near.
+APART = 1e6
+
 
 class Coverage:
-    """The detector of unknown state-action pairs of Kidambi et al. (2020), by nearest neighbours.
+    """How unknown a step is, by its mean distance to the nearest rows with its action.
 
-    States are compared on `columns`, in `units` within which they are alike.
+    That is the cost of Shrestha et al. (2021). It starts at the distance that is usual among the
+    action's own rows, so an action is no less known for being rare everywhere. States are compared
+    on `columns`, in `units` within which they are alike.
     """
 
-    def __init__(self, data: Batch, columns: list[int], units: Array, neighbours: int) -> None:
-        self.columns, self.units = columns, units[columns]
-        # The last coordinate breaks ties, so that a state's copies come in a mixed order.
-        order = np.arange(len(data)) * 0.618 % 1 * 1e-6
-        places, count = self._places(data.states, order), min(neighbours, len(data) // 8 + 5)
-        self.tree, firsts = KDTree(places), np.unique(places[:, :-1], axis=0, return_index=True)[1]
-        self.firsts = KDTree(places[firsts])
-        distances, nearest = self.tree.query(places[firsts], min(count, len(data)), eps=1)
-        distances, nearest = distances.reshape(len(firsts), -1), nearest.reshape(len(firsts), -1)
-        self.radius = max(np.quantile(distances[:, :5].max(axis=1), 0.95), 1)
-        self.supported = np.zeros((len(firsts), data.n_actions), dtype=bool)
-        self.supported[np.arange(len(firsts))[:, None], data.actions[nearest]] = True
-        # A rare action is missing from many neighbourhoods by chance, so it has its own radius.
+    def __init__(self, data: Batch, columns: list[int], units: Array, config: ModelConfig) -> None:
+        self.columns, self.units, self.config = columns, units[columns], config
+        places = self._places(data.states, data.actions)
+        # More copies of a row would change no distance, and slow the search.
+        distinct, counts = np.unique(places, axis=0, return_counts=True)
+        self.tree = KDTree(distinct.repeat(counts.clip(max=config.neighbours + 1), axis=0))
+        gaps, self.radii = self._gaps(places, skip=1), np.ones(data.n_actions)
         for action, rows in by_label(data.actions):
-            own = KDTree(places[rows])
-            spacing = np.quantile(own.query(places[rows], [min(3, len(rows))], eps=1)[0], 0.9)
-            self.supported[:, action] |= own.query(places[firsts], eps=1)[0] <= spacing
-        allowed = data.column("allowed")
-        self.allowed = np.ones_like(self.supported) if allowed is None else allowed[firsts]
+            self.radii[action] = max(np.quantile(gaps[rows], 0.95), 1)
+        self.masks = data.column("allowed")
+        if self.masks is not None:
+            states, firsts = np.unique(places[:, :-1], axis=0, return_index=True)
+            self.masks, self.states = self.masks[firsts], KDTree(np.pad(states, [(0, 0), (0, 1)]))
 
-    def locate(self, states: Array) -> tuple[Array, Array]:
-        """Rows × actions, twice: which are allowed, and how unknown each is, from 0 to 1.
+    def unknown(self, states: Array, actions: Array) -> Array:
+        """From 0 to 1, for each row."""
+        gaps = self._gaps(self._places(states, actions))
+        return np.clip((gaps / self.radii[actions] - 1) / self.config.margin, 0, 1)
 
-        A state has the allowed actions of the nearest logged one.
-        """
-        distances, nearest = self.firsts.query(self._places(states, np.zeros(len(states))), eps=0.5)
-        outside = np.clip(distances / self.radius - 1, 0, 1)
-        return self.allowed[nearest], np.where(self.supported[nearest], outside[:, None], 1)
+    def allowed(self, states: Array) -> Array:
+        """Rows × actions: those of the nearest logged state."""
+        if self.masks is None:
+            return np.ones((len(states), len(self.radii)), dtype=bool)
+        return self.masks[self.states.query(self._places(states, np.zeros(len(states))))[1]]
 
-    def _places(self, states: Array, last: Array) -> Array:
-        return np.column_stack([states[:, self.columns] / self.units, last])
+    def _gaps(self, places: Array, skip: int = 0) -> Array:
+        """An action with too few rows has the distance of those that it has."""
+        ranks = 1 + skip + np.arange(self.config.neighbours)
+        distances = self.tree.query(places, ranks, eps=0.5)[0]
+        is_own = distances < APART
+        counts = is_own.sum(axis=1)
+        means = np.where(is_own, distances, 0).sum(axis=1) / counts.clip(1)
+        return np.where(counts > 0, means, 0 if skip else np.inf)
+
+    def _places(self, states: Array, actions: Array) -> Array:
+        return np.column_stack([states[:, self.columns] / self.units, APART * actions])

@@ -1,9 +1,9 @@
 """Rollouts and synthetic transitions in the learned model."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sfqi.kernels.config import KernelConfig
 from sfqi.kernels.ridge import KernelFit, by_label
@@ -18,20 +18,6 @@ from sfqi.rl.transitions import Transitions
 Actor = Callable[[Array, Array, Array], Array]
 # Rollouts stop once their mean probability of still going on is this small.
 SPENT = 0.003
-
-
-class Rollouts(NamedTuple):
-    """Steps × rollouts: the expected `rewards`, and how `unknown` each step was.
-
-    Both are multiplied by the probability of getting that far.
-    """
-
-    rewards: Array
-    unknown: Array
-
-    def returns(self, discount: float) -> Array:
-        """One for each rollout."""
-        return discount ** np.arange(len(self.rewards)) @ self.rewards
 
 
 class Simulator:
@@ -52,7 +38,7 @@ class Simulator:
     ) -> None:
         self.data, self.model = data, TransitionModel(data, kernels, config, rng, columns, reward)
         seen = sorted({*self.model.columns, *columns})
-        self.coverage = Coverage(data, seen, self.model.units, config.neighbours)
+        self.coverage = Coverage(data, seen, self.model.units, config)
         steps = self.model.step(data.states, data.actions, data.task_index, rng.random(len(data)))
         self.floors = np.full(len(data.tasks), data.rewards.min())
         for task, rows in by_label(data.task_index):
@@ -70,42 +56,40 @@ class Simulator:
         each = -(-count // len(groups))
         return np.concatenate([np.resize(rng.permutation(rows), each) for rows in groups])
 
-    def walk(
-        self, actor: Actor, rows: Array, draws: Array
-    ) -> Iterator[tuple[Array, Array, Outcome]]:
-        """From the states of some rows: each step's states, how unknown it is, and its outcome.
+    def walk(self, actor: Actor, rows: Array, draws: Array) -> Iterator[Outcome]:
+        """Each step's outcome, from the states of some rows.
 
         `draws` is steps × rows. Actors that get the same ones differ by little but their actions.
         """
         states, tasks = self.data.states[rows], self.data.task_index[rows]
         for draw in draws:
-            allowed, unknown = self._locate(states, tasks)
-            actions = actor(states, tasks, allowed)
-            unknown = unknown[np.arange(len(rows)), actions]
-            outcome = self._step(states, actions, tasks, draw, unknown)
-            yield states, unknown, outcome
+            actions = actor(states, tasks, self._allowed(states, tasks))
+            yield (outcome := self._step(states, actions, tasks, draw))
             states = outcome.next_states
 
-    def roll_out(self, actor: Actor, rows: Array, draws: Array) -> Rollouts:
-        alive, steps = np.ones(len(rows)), []
-        for _, unknown, outcome in self.walk(actor, rows, draws):
-            steps.append((alive * outcome.rewards, alive * unknown))
+    def returns(self, actor: Actor, rows: Array, draws: Array, discounts: ArrayLike) -> Array:
+        """Each rollout's expected return: one row for each of the `discounts`, if several."""
+        alive, rewards = np.ones(len(rows)), []
+        for outcome in self.walk(actor, rows, draws):
+            rewards.append(alive * outcome.rewards)
             if (alive := alive * outcome.continuation).mean() < SPENT:
                 break
-        return Rollouts(*map(np.array, zip(*steps, strict=True)))
+        return np.power.outer(discounts, np.arange(len(rewards))) @ np.array(rewards)
 
-    def synthesise(self, states: Array, tasks: Array, rng: np.random.Generator) -> Batch:
-        """A step with every allowed action in each state.
+    def synthesise(
+        self, states: Array, tasks: Array, n_draws: int, rng: np.random.Generator
+    ) -> Batch:
+        """`n_draws` steps in a row with every allowed action in each state.
 
-        A state's steps share their noise, so that it cancels from the actions' differences.
+        A state's actions share their draws, which are spread evenly over [0, 1].
         """
         order = np.argsort(tasks, kind="stable")
-        allowed, unknown = self._locate(states[order], tasks[order])
-        rows, actions = np.nonzero(allowed)
-        states, tasks, draws = states[order][rows], tasks[order][rows], rng.random(len(order))[rows]
-        outcome = self._step(states, actions, tasks, draws, unknown[rows, actions])
-        rewards, continuation, following = outcome
-        ahead = self._locate(following, tasks)[0]
+        allowed = self._allowed(states[order], tasks[order])
+        rows, actions = (each.repeat(n_draws) for each in np.nonzero(allowed))
+        draws = (rng.random(len(order))[rows] + np.arange(len(rows)) % n_draws) / n_draws
+        states, tasks = states[order][rows], tasks[order][rows]
+        rewards, continuation, following = self._step(states, actions, tasks, draws)
+        ahead = self._allowed(following, tasks)
         every = Transitions(states, actions, rewards, following, next_allowed=ahead)
         synthetic = self.data.with_tasks(
             [every.take(tasks == t) for t in range(len(self.data.tasks))]
@@ -113,16 +97,15 @@ class Simulator:
         synthetic.continuation = continuation
         return synthetic
 
-    def _step(
-        self, states: Array, actions: Array, tasks: Array, draws: Array, unknown: Array
-    ) -> Outcome:
+    def _step(self, states: Array, actions: Array, tasks: Array, draws: Array) -> Outcome:
         outcome = self.model.step(states, actions, tasks, draws)
+        if not self.pessimism:
+            return outcome
         excess = np.maximum(outcome.rewards - self.floors[tasks], 0)
-        return outcome._replace(rewards=outcome.rewards - self.pessimism * unknown * excess)
+        penalties = self.coverage.unknown(states, actions) * excess
+        return outcome._replace(rewards=outcome.rewards - penalties)
 
-    def _locate(self, states: Array, tasks: Array) -> tuple[Array, Array]:
-        allowed, unknown = self.coverage.locate(states)
+    def _allowed(self, states: Array, tasks: Array) -> Array:
         known = self.data.known.T[tasks]
-        return np.where(
-            (allowed & known).any(axis=1, keepdims=True), allowed & known, known
-        ), unknown
+        allowed = self.coverage.allowed(states) & known
+        return np.where(allowed.any(axis=1, keepdims=True), allowed, known)

@@ -12,6 +12,7 @@ from sfqi.kernels.kernel import Inputs, Kernel
 from sfqi.kernels.ridge import KernelFit, by_label
 from sfqi.kernels.structure import regress
 from sfqi.nuisance.config import ModelConfig
+from sfqi.nuisance.coverage import APART
 from sfqi.regression.arrays import Array
 from sfqi.rl.batch import Batch
 
@@ -67,7 +68,8 @@ class TransitionModel:
             ending = self.inputs.take(~self.going)
             self.last_reward = reward or self._regress(ending, data.rewards[~self.going], kernels)
         if self.going.any():
-            inputs, changes = self.inputs.take(self.going), self._changes(states, following)
+            inputs = self.inputs.take(self.going)
+            changes = self._changes(states, inputs.actions, following)
             jumps = _jumps(changes, inputs.actions, config.far_out)
             # A donor's jump lands only roughly where it should, which could change the reward.
             self._learn_reward(inputs, following, changes * ~jumps.any(axis=0))
@@ -80,8 +82,8 @@ class TransitionModel:
         inputs, following = self._inputs(states, actions, tasks), states
         rewards, continuation = np.zeros((2, len(states)))
         if self.going.any():
-            means = self._means(states, inputs)
-            places = np.column_stack([self._places(inputs, means), self.reach * draws])
+            means, places = self._locate(inputs)
+            places = np.column_stack([places, self.reach * draws])
             following = self._next_states(means, self.donors.query(places, eps=0.5)[1])
             continuation = self.continuation.predict(*inputs).clip(0, 1)
             rewards = continuation * self.reward.predict(*_with_next(inputs, following))
@@ -116,16 +118,17 @@ class TransitionModel:
         """With those next values as inputs whose `changes` explain much of what else is left."""
         rewards = self.data.rewards[self.going]
         self.reward = self._regress(inputs, rewards, self.kernels)
-        left, surprises = rewards - self.reward.predict(*inputs), changes.copy()
-        for _, rows in by_label(inputs.actions):
-            surprises[rows] -= changes[rows].mean(axis=0)
+        left, surprises = rewards - self.reward.predict(*inputs), _centred(changes, inputs.actions)
         explained = (left @ surprises) ** 2 / np.maximum((surprises**2).sum(axis=0), 1e-300)
         if (pays := explained > (0.02 + 20 / len(left)) * (left @ left)).any():
             self.reward = self._regress(_with_next(inputs, following * pays), rewards, self.kernels)
 
-    def _changes(self, states: Array, following: Array) -> Array:
-        """The next states, less what each variable keeps of itself."""
-        now, then = states - states.mean(axis=0), following - following.mean(axis=0)
+    def _changes(self, states: Array, actions: Array, following: Array) -> Array:
+        """The next states, less what each variable keeps of itself.
+
+        That is a slope at a fixed action, since a logging policy that steers a variable hides it.
+        """
+        now, then = _centred(states, actions), _centred(following, actions)
         slopes = (now * then).sum(axis=0) / np.maximum((now**2).sum(axis=0), 1e-300)
         is_fixed = np.ptp(following - states, axis=0) == 0
         # A whole number moves by whole steps, or is drawn afresh. A flag is copied from the donor.
@@ -139,11 +142,8 @@ class TransitionModel:
             if len(self.changes) < self.config.most_regressions and np.ptp(changes[:, j]):
                 usual = ~jumps[:, j]
                 self.changes[j] = self._regress(inputs.take(usual), changes[usual, j], cheaper)
-        self.shifted = [j for j in self.changes if not self.is_flag[j]]
-        states = inputs.states[:, :-1]
-        means = self._means(states, inputs)
-        self.residuals = changes + self.persistence * states - means
-        places = self._places(inputs, means)
+        means, places = self._locate(inputs)
+        self.residuals = changes + self.persistence * inputs.states[:, :-1] - means
         # Draws are spread evenly over alike rows, so that each is a donor as often.
         draws = np.argsort(np.lexsort(places.T)) * GOLDEN % 1
         trees = {r: KDTree(np.column_stack([places, r * draws])) for r in self.config.donor_ranges}
@@ -172,25 +172,36 @@ class TransitionModel:
         following[:, self.is_whole] = following[:, self.is_whole].round()
         return following
 
-    def _means(self, states: Array, inputs: Inputs) -> Array:
-        means = self.persistence * states
-        for j in self.shifted:
-            means[:, j] += self.changes[j].predict(*inputs)
-        return means
+    def _locate(self, inputs: Inputs) -> tuple[Array, Array]:
+        """The mean next states, and the coordinates in which a donor is near.
 
-    def _places(self, inputs: Inputs, means: Array) -> Array:
-        """The coordinates in which a donor is near. Unordered actions are far apart."""
-        apart = 1 if self.data.schema.amounts is not None else 1e6
-        seen = [j for j in self.columns if self.is_whole[j] or j not in self.shifted]
-        pairs = (inputs.states, seen), (means, self.shifted)
-        # A flag is copied from the donor, in whose task it must be about as likely.
-        flags = [fit.predict(*inputs) for j, fit in self.changes.items() if self.is_flag[j]]
-        parts = (each[:, j] / self.units[j] for each, j in pairs)
-        return np.column_stack([*parts, *flags, apart * inputs.actions])
+        Rounding would lose a small difference from the donor's expected change, and a flag is
+        copied whole. So the expected changes of whole numbers must match closely.
+        """
+        means, shifted, close = self.persistence * inputs.states[:, :-1], [], []
+        for j, fit in self.changes.items():
+            change = fit.predict(*inputs)
+            if not self.is_flag[j]:
+                means[:, j] += change
+                shifted.append(j)
+            if self.is_whole[j]:
+                close.append(change / (self.config.caliper * self.units[j]))
+        seen = [j for j in self.columns if self.is_whole[j] or j not in shifted]
+        parts = (each[:, j] / self.units[j] for each, j in ((inputs.states, seen), (means, shifted)))
+        apart = 1 if self.data.schema.amounts is not None else APART
+        return means, np.column_stack([*parts, *close, apart * inputs.actions])
 
 
 def _with_next(inputs: Inputs, following: Array) -> Inputs:
     return inputs._replace(states=np.hstack([inputs.states, following]))
+
+
+def _centred(columns: Array, actions: Array) -> Array:
+    """Less the mean of the rows with the same action."""
+    centred = columns.copy()
+    for _, rows in by_label(actions):
+        centred[rows] -= columns[rows].mean(axis=0)
+    return centred
 
 
 def _jumps(changes: Array, actions: Array, far_out: float) -> Array:

@@ -97,11 +97,12 @@ class ModelBased(Estimator):
 
         starts = simulator.starts(config.n_rollouts, rng)
         n_steps = int(min(7 * horizon(data), config.longest_rollout))
-        rollouts = simulator.roll_out(mixture, starts, rng.random((n_steps, len(starts))))
+        draws = rng.random((n_steps, len(starts)))
         rows, n_rows = judged[starts], len(nuisances.tasks)
         tasks, shares = nuisances.tasks[rows], 1 / np.bincount(nuisances.tasks[rows]).clip(1)
         # V is a control variate: the rollouts need only measure how far the model is from it.
-        gaps = rollouts.returns(data.discounts[tasks].max()) - target.terms.values[rows]
+        returns = simulator.returns(mixture, starts, draws, data.discounts[tasks].max())
+        gaps = returns - target.terms.values[rows]
         shifts = nuisances.sums(np.bincount(rows, gaps * shares[tasks], n_rows))
         noise = np.bincount(rows, (gaps - shifts[tasks]) * shares[tasks], n_rows)
         robust = doubly_robust(target.terms, nuisances)

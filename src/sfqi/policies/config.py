@@ -41,6 +41,7 @@ class FitConfig:
     threshold: float = 0.3
     tol: float = 1e-3
     synthetic_rows: int = 6000
+    n_draws: int = 4
     generations: int = 4
     population: int = 25
     most_parameters: int = 8

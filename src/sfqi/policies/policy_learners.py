@@ -120,8 +120,8 @@ class Nuisances:
         rng, simulator = self.rng(purpose), self.simulator
         starts = rng.choice(simulator.starts(n_starts, rng), n_starts, replace=False)
         draws = np.tile(rng.random((self.n_steps, n_starts)), count)
-        rollouts = simulator.roll_out(rivals, np.tile(starts, count), draws)
-        returns = rollouts.returns(self.data.discounts.max() ** 0.25)
+        longer = self.data.discounts.max() ** 0.25
+        returns = simulator.returns(rivals, np.tile(starts, count), draws, longer)
         return returns.reshape(count, -1).mean(axis=1)
 
 
@@ -140,7 +140,8 @@ def fitted_q(
         if (run := kernel_fqi(data, ridge, tol)).converged:
             break
         noise = RETREAT * ridge.noise
-        ridge = HierarchicalRidge(ridge.kernel, ridge.features, inputs_of(data), noise)
+        inputs = inputs_of(data, len(data) // ridge.n_rows)
+        ridge = HierarchicalRidge(ridge.kernel, ridge.features, inputs, noise)
     q = KernelFit(ridge.features, run.q.weights.transpose(2, 0, 1))
     return replace(like, q=q, run=run, kernel=ridge.kernel)
 
@@ -180,11 +181,13 @@ def planning(nuisances: Nuisances) -> Policy | None:
 
     Logs show one action in a state, so the errors of Q differ between actions, and can swamp their
     true differences. The model shows all actions in the same states, where those errors cancel.
+    Each target is the mean over several next states (Munos and Szepesvári 2008).
     """
     data, config, rng = nuisances.data, nuisances.config, nuisances.rng("planning")
     if not is_sequential(data):
         return None
-    simulator, count = nuisances.simulator, max(config.synthetic_rows, len(data)) // data.n_actions
+    simulator, n_draws = nuisances.simulator, config.n_draws
+    count = max(config.synthetic_rows, len(data) // n_draws) // data.n_actions
     # Besides logged states it needs those that other policies reach, so each walk has a bias.
     n_steps = min(nuisances.n_steps, 10)
     rows = rng.integers(len(data), size=count // 2 // n_steps + 1)
@@ -195,17 +198,19 @@ def planning(nuisances: Nuisances) -> Policy | None:
 
     walks = simulator.walk(biased, rows, rng.random((n_steps, len(rows))))
     logged = np.resize(rng.permutation(len(data)), count // 2)
-    states = np.vstack([data.states[logged], *(outcome.next_states for *_, outcome in walks)])
+    states = np.vstack([data.states[logged], *(outcome.next_states for outcome in walks)])
     tasks = data.task_index[np.concatenate([logged, np.tile(rows, n_steps)])]
-    synthetic = simulator.synthesise(states, tasks, rng)
-    kernel = initial_kernel(synthetic, config.kernels, simulator.model.columns)
-    inputs = inputs_of(synthetic)
-    draft = prepare(replace(kernel, noise=kernel.noise / 50), inputs, config.kernels.draft(), rng)
+    synthetic = simulator.synthesise(states, tasks, n_draws, rng)
+    inputs = inputs_of(synthetic, n_draws)
+    # The model knows no more detail than the logs, so their size sets the number of centres.
+    per_root = config.kernels.centres_per_root * (len(data) / len(inputs.tasks)) ** 0.5
+    kernels = replace(config.kernels, centres_per_root=per_root, n_steps=2 * config.kernels.n_steps)
+    kernel = initial_kernel(synthetic, kernels, simulator.model.columns)
+    draft = prepare(replace(kernel, noise=kernel.noise / 50), inputs, kernels.draft(), rng)
     q = KernelQ(draft.features, kernel_fqi(synthetic, draft, DRAFT).q)
-    targets = synthetic.as_column(synthetic.bellman_targets(q))
-    longer = replace(config.kernels, n_steps=2 * config.kernels.n_steps)
-    kernel = maximise_likelihood(kernel, inputs, targets, longer, rng)
-    return fitted_q(synthetic, prepare(kernel, inputs, config.kernels, rng), config.tol)
+    targets = synthetic.as_column(synthetic.bellman_targets(q)).reshape(-1, n_draws).mean(axis=1)
+    kernel = maximise_likelihood(kernel, inputs, targets, kernels, rng)
+    return fitted_q(synthetic, prepare(kernel, inputs, kernels, rng), config.tol)
 
 
 def policy_search(nuisances: Nuisances) -> Policy | None:

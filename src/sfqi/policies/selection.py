@@ -97,6 +97,6 @@ def _returns(number: int, judge: Nuisances, policies: list[Actor]) -> list[Array
     )
     starts = simulator.starts(judge.config.rollout_steps // judge.n_steps, rng)
     draws = rng.random((judge.n_steps, len(starts)))
-    rollouts = {each: simulator.roll_out(each, starts, draws) for each in dict.fromkeys(policies)}
-    longer = discount if judge.data.continuation.all() else discount**0.25
-    return [np.array([rollouts[each].returns(d) for d in (discount, longer)]) for each in policies]
+    both = discount, discount if judge.data.continuation.all() else discount**0.25
+    found = {each: simulator.returns(each, starts, draws, both) for each in dict.fromkeys(policies)}
+    return [found[each] for each in policies]
