@@ -1,12 +1,18 @@
 """Rollouts in the learned model, against dynamic programming."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from sfqi import read_logs
+from sfqi.domains.families.logbook import LOGS
 from sfqi.kernels.config import KernelConfig
 from sfqi.nuisance.behaviour import behaviour_policy
 from sfqi.nuisance.config import ModelConfig
+from sfqi.nuisance.coverage import Coverage
 from sfqi.nuisance.simulator import Simulator
+from sfqi.policies.data import dataset_of
 from sfqi.rl.batch import Batch
 from sfqi.rl.transitions import Transitions
 
@@ -27,12 +33,15 @@ def finite_task(seed, chances=(0.5, 0.5)):
     )
 
 
-def roll_out(data, task, action, config=ModelConfig()):  # noqa: B008
-    rng = np.random.default_rng(0)
-    simulator = Simulator(data, KernelConfig(), config, rng)
-    starts = np.flatnonzero(data.task_index == task)
-    draws = rng.random((30, len(starts)))
-    return simulator.roll_out(lambda states, *_: np.full(len(states), action), starts, draws)
+def simulator_of(data, **options):
+    return Simulator(data, KernelConfig(), ModelConfig(**options), np.random.default_rng(0))
+
+
+def value(simulator, task, action):
+    starts = np.flatnonzero(simulator.data.task_index == task)
+    draws = np.random.default_rng(0).random((30, len(starts)))
+    returns = simulator.returns(lambda x, *_: np.full(len(x), action), starts, draws, DISCOUNT)
+    return returns.mean()
 
 
 @pytest.mark.parametrize("task", [0, 1])
@@ -40,17 +49,18 @@ def test_each_task_keeps_its_own_dynamics(task):
     tasks = [finite_task(0), finite_task(1)]
     _, moves, rewards = tasks[task]
     exact = np.linalg.solve(np.eye(N_STATES) - DISCOUNT * moves[:, 1], rewards[:, 1]).mean()
-    rollouts = roll_out(Batch([each[0] for each in tasks], DISCOUNT), task, 1)
-    assert rollouts.returns(DISCOUNT).mean() == pytest.approx(exact, abs=0.2)
-    assert not rollouts.unknown.any()
+    simulator = simulator_of(data := Batch([each[0] for each in tasks], DISCOUNT))
+    assert value(simulator, task, 1) == pytest.approx(exact, abs=0.2)
+    assert not simulator.coverage.unknown(data.states, 1 - data.actions).any()
 
 
 def test_an_action_that_a_state_never_saw_is_unknown_and_pays_less():
     rows, *_ = finite_task(0)
     data = Batch([rows.take((rows.features[:, 0] == 0) | (rows.actions == 0))], DISCOUNT)
-    cautious, bold = (roll_out(data, 0, 1, ModelConfig(pessimism=flag)) for flag in (True, False))
-    np.testing.assert_array_equal(cautious.unknown[0], data.states[:, 0])
-    assert cautious.returns(DISCOUNT).mean() < bold.returns(DISCOUNT).mean()
+    cautious, bold = (simulator_of(data, pessimism=flag) for flag in (True, False))
+    unknown = cautious.coverage.unknown(data.states, np.ones(len(data), dtype=int))
+    np.testing.assert_array_equal(unknown, data.states[:, 0])
+    assert value(cautious, 0, 1) < value(bold, 0, 1)
 
 
 def test_the_behaviour_policy_is_each_tasks_share_of_the_actions():
@@ -58,3 +68,39 @@ def test_the_behaviour_policy_is_each_tasks_share_of_the_actions():
     fit = behaviour_policy(data, KernelConfig(), np.random.default_rng(0))
     found = fit.values(np.eye(N_STATES)[:2], np.arange(2))
     np.testing.assert_allclose(found, [[0.2, 0.8], [0.7, 0.3]], atol=0.04)
+
+
+def test_a_rare_action_is_known_near_its_rows_and_less_so_far_from_them():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2000, 1))
+    actions = 1 * ((rng.random(2000) < 0.02) & (x[:, 0] < 1.5))
+    data = Batch([Transitions(x, actions, x[:, 0], x)], DISCOUNT)
+    coverage = Coverage(data, [0], np.array([0.25]), ModelConfig())
+    among, beyond, far = coverage.unknown(np.array([[0.0], [3], [9]]), np.ones(3, dtype=int))
+    assert among == 0 < beyond < far == 1
+
+
+def test_a_variable_that_the_logs_steer_still_persists():
+    """Under the controller, today's stock says little of tomorrow's. With no order it says much."""
+    kind = LOGS["inventory"]
+    log = replace(kind, rule=kind.family.controller, randomness=0.1).log(1004)
+    model = simulator_of(dataset_of(read_logs(log), DISCOUNT)).model
+    states, zeros = np.repeat([[0.0, 0], [10, 0]], 500, axis=0), np.zeros(1000, dtype=int)
+    outcome = model.step(states, zeros, zeros + 2, np.random.default_rng(0).random(1000))
+    # The demand has a mean of 3. An empty shop sells nothing.
+    assert outcome.next_states[:, 0].reshape(2, -1).mean(axis=1) == pytest.approx([0, 7], abs=1)
+    assert outcome.rewards[:500].mean() == pytest.approx(0, abs=1)
+
+
+def test_tasks_keep_differences_of_less_than_a_whole_step():
+    rng, tasks, chances = np.random.default_rng(0), [], [0.1, 0.5]
+    for chance in chances:
+        x = rng.integers(20, size=(1500, 1)).astype(float)
+        following = x + (rng.random(x.shape) < chance)
+        tasks.append(Transitions(x, rng.integers(2, size=1500), x[:, 0], following))
+    model, states = simulator_of(Batch(tasks, DISCOUNT)).model, np.vstack([x, x])
+    outcome = model.step(
+        states, np.zeros(3000, dtype=int), np.repeat([0, 1], 1500), rng.random(3000)
+    )
+    rises = (outcome.next_states - states).reshape(2, -1).mean(axis=1)
+    assert rises == pytest.approx(chances, abs=0.06)

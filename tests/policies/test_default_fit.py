@@ -62,6 +62,15 @@ def test_a_pole_is_balanced_from_random_steps_among_noise():
     assert kind.score(kind.family.policy_of(model)) > 0.9 and len(model.kept_features) <= 5
 
 
+@pytest.mark.parametrize(("rule", "least"), [("controller", 0.9), ("overstock", 0.8)])
+def test_an_empty_shop_is_not_taken_to_sell_as_a_full_one_does(rule, least):
+    """The logs seldom or never show an empty shop that orders nothing."""
+    kind = LOGS["inventory"]
+    kind = replace(kind, rule=getattr(kind.family, rule), randomness=0.1)
+    model = sfqi.fit(kind.log(1004), discount=0.9, verdict=False)
+    assert kind.score(kind.family.policy_of(model)) > least
+
+
 def untried_log(seed, task="a"):
     """`risky` pays 1 where it was tried, on the left, and the logs say nothing of the right."""
     rng = np.random.default_rng(seed)

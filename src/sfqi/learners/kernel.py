@@ -144,8 +144,13 @@ def kernel_fqi(
     if start is not None:
         start = fitter.fit(batch.bellman_targets(start, policy=policy), None)
     limit = int(min(horizon(batch), 100) * np.log(1 / tol)) + 2
+    # The ridge has the states' features already, so the next states' stand in for them.
+    ahead = (ridge.features.transform(_dense(task.next_features)) for task in batch.tasks)
+    pairs = zip(batch.tasks, ahead, strict=True)
+    transformed = batch.with_tasks([replace(t, features=x, next_features=x) for t, x in pairs])
+    transformed.continuation = batch.continuation
     return run_fqi(
-        batch.transform(lambda states: ridge.features.transform(_dense(states))),
+        transformed,
         fitter,
         None,
         max_iterations=limit,

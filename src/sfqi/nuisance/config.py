@@ -10,8 +10,13 @@ class ModelConfig:
         most_regressions: The most state variables whose next value gets a regression of its own.
         donor_ranges: How far the search for a donor strays at random. One of them is picked by
             the energy score of the next states that it gives.
+        caliper: For a whole number, two expected changes that differ by this much are as far apart
+            as two states that differ by 1 (predictive mean matching, Little 1988).
         pessimism: Penalise steps that the logs do not cover (Kidambi et al. 2020).
-        neighbours: An action is unsupported where this many nearest rows lack it. If so, its
+        neighbours: A step is compared with this many rows that have its action.
+        margin: It is wholly unknown once they lie this many usual distances further away than is
+            usual. It was chosen on development logs of the inventory and the families.
+        avoided: An action is avoided where at least this many nearest rows lack it. If so, its
             probability there is below 3 in as many, with 95% confidence (the rule of three).
             Small logs ask an eighth of their rows.
         far_out: A change is a jump if it is this many times as unusual as four in five of them.
@@ -23,4 +28,5 @@ class ModelConfig:
     pessimism: bool = True
     neighbours: int = 3
     margin: float = 8.0
+    avoided: int = 100
     far_out: float = 5.0

@@ -85,10 +85,12 @@ class Simulator:
         """
         order = np.argsort(tasks, kind="stable")
         allowed = self._allowed(states[order], tasks[order])
-        rows, actions = (each.repeat(n_draws) for each in np.nonzero(allowed))
-        draws = (rng.random(len(order))[rows] + np.arange(len(rows)) % n_draws) / n_draws
-        states, tasks = states[order][rows], tasks[order][rows]
-        rewards, continuation, following = self._step(states, actions, tasks, draws)
+        rows, actions = np.nonzero(allowed)
+        states, tasks, offsets = states[order][rows], tasks[order][rows], rng.random(len(order))
+        draws = (offsets[rows] + np.arange(n_draws)[:, None]) / n_draws
+        outcomes = zip(*(self._step(states, actions, tasks, draw) for draw in draws), strict=True)
+        rewards, continuation, following = (np.concatenate(np.stack(x, axis=1)) for x in outcomes)
+        states, actions, tasks = (x.repeat(n_draws, axis=0) for x in (states, actions, tasks))
         ahead = self._allowed(following, tasks)
         every = Transitions(states, actions, rewards, following, next_allowed=ahead)
         synthetic = self.data.with_tasks(

@@ -187,7 +187,8 @@ class TransitionModel:
             if self.is_whole[j]:
                 close.append(change / (self.config.caliper * self.units[j]))
         seen = [j for j in self.columns if self.is_whole[j] or j not in shifted]
-        parts = (each[:, j] / self.units[j] for each, j in ((inputs.states, seen), (means, shifted)))
+        pairs = (inputs.states, seen), (means, shifted)
+        parts = (each[:, j] / self.units[j] for each, j in pairs)
         apart = 1 if self.data.schema.amounts is not None else APART
         return means, np.column_stack([*parts, *close, apart * inputs.actions])
 

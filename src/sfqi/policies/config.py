@@ -13,11 +13,14 @@ class FitConfig:
         kernels: For every regression.
         model: For the learned model.
         candidates: The policy learners. Of two that tie, the earlier wins.
-        linear: The sources' methods, which are candidates too where there are more variables than
-            the model has regressions. They are made for such states (thesis, chapters 4 and 5).
+        linear: The sources' methods, which are candidates too where there are `many_variables`.
+            They are made for such states (thesis, chapters 4 and 5).
         threshold: The batch constraint's τ, as in Fujimoto et al. (2019).
         tol: FQI stops when its error is within this share of the largest value.
-        synthetic_rows: The least number of the model's steps that planning learns from.
+        synthetic_rows: Planning learns from at least this many pairs of a state and an action.
+        n_draws: The next states that the model draws for each pair. With too few, their noise hides
+            small differences between the actions (Munos and Szepesvári 2008).
+        trial_draws: The same while the candidates are only compared, to save time.
         generations: Of the cross-entropy method, in which the best fifth of a `population`
             sets the next one (de Boer et al. 2005).
         population: See `generations`.
@@ -41,7 +44,8 @@ class FitConfig:
     threshold: float = 0.3
     tol: float = 1e-3
     synthetic_rows: int = 6000
-    n_draws: int = 4
+    n_draws: int = 12
+    trial_draws: int = 4
     generations: int = 4
     population: int = 25
     most_parameters: int = 8

@@ -71,8 +71,8 @@ def candidates(
     linear: dict[str, PolicyLearner] = {LINEAR: partial(linear_policy, settings, basis)}
     if not settings.searches:
         return linear
-    is_thin = n_variables >= config.many_variables and len(data) < config.thin * n_variables
-    is_wide = n_variables > config.model.most_regressions
+    is_wide = n_variables >= config.many_variables
+    is_thin = is_wide and len(data) < config.thin * n_variables
     methods = {name: name for name in config.linear if is_wide and not is_thin}
     others: dict[str, PolicyLearner] = {
         name: partial(linear_policy, settings.naming(method), basis)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -30,7 +31,8 @@ def cross_fitted_values(
     other half. So no policy is judged on rows that it, or anything that it used, was tuned on.
     """
     folds = _halves(data, np.random.default_rng([seed, 0]))
-    halves = [Nuisances(data.take(folds == fold), config, (seed, 1, fold)) for fold in (0, 1)]
+    trial = replace(config, n_draws=config.trial_draws)
+    halves = [Nuisances(data.take(folds == fold), trial, (seed, 1, fold)) for fold in (0, 1)]
 
     def learn(half: Nuisances) -> dict[str, Actor | None]:
         policies = {}
