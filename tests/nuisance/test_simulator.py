@@ -8,6 +8,7 @@ import pytest
 from sfqi import read_logs
 from sfqi.domains.families.logbook import LOGS
 from sfqi.kernels.config import KernelConfig
+from sfqi.learners.kernel import inputs_of
 from sfqi.nuisance.behaviour import behaviour_policy
 from sfqi.nuisance.config import ModelConfig
 from sfqi.nuisance.coverage import Coverage
@@ -93,14 +94,12 @@ def test_a_variable_that_the_logs_steer_still_persists():
 
 
 def test_tasks_keep_differences_of_less_than_a_whole_step():
-    rng, tasks, chances = np.random.default_rng(0), [], [0.1, 0.5]
-    for chance in chances:
-        x = rng.integers(20, size=(1500, 1)).astype(float)
+    rng, tasks, chances = np.random.default_rng(0), [], [0.1, 0.4]
+    for chance in chances * 5:
+        x = rng.integers(12, size=(200, 2)).astype(float)
         following = x + (rng.random(x.shape) < chance)
-        tasks.append(Transitions(x, rng.integers(2, size=1500), x[:, 0], following))
-    model, states = simulator_of(Batch(tasks, DISCOUNT)).model, np.vstack([x, x])
-    outcome = model.step(
-        states, np.zeros(3000, dtype=int), np.repeat([0, 1], 1500), rng.random(3000)
-    )
-    rises = (outcome.next_states - states).reshape(2, -1).mean(axis=1)
-    assert rises == pytest.approx(chances, abs=0.06)
+        tasks.append(Transitions(x, rng.integers(2, size=200), x.sum(axis=1), following))
+    data = Batch(tasks, DISCOUNT)
+    outcome = simulator_of(data).model.step(*inputs_of(data), rng.random(len(data)))
+    rises = (outcome.next_states - data.states).reshape(5, 2, -1).mean(axis=(0, 2))
+    assert rises == pytest.approx(chances, abs=0.05)

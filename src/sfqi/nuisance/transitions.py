@@ -84,7 +84,7 @@ class TransitionModel:
         if self.going.any():
             means, places = self._locate(inputs)
             places = np.column_stack([places, self.reach * draws])
-            following = self._next_states(means, self.donors.query(places, eps=0.5)[1])
+            following = self._next_states(means, self.donors.query(places, eps=0.5)[1], draws)
             continuation = self.continuation.predict(*inputs).clip(0, 1)
             rewards = continuation * self.reward.predict(*_with_next(inputs, following))
         if not self.going.all():
@@ -156,7 +156,7 @@ class TransitionModel:
             for trial in trials:
                 nearest = trees[reach].query(np.column_stack([places[rows], reach * trial]), 2)[1]
                 donors = np.where(nearest[:, 0] == rows, nearest[:, 1], nearest[:, 0]) % len(places)
-                drawn.append(self._next_states(means[rows], donors)[:, self.columns])
+                drawn.append(self._next_states(means[rows], donors, trial)[:, self.columns])
             truth, units = (means + self.residuals)[rows][:, self.columns], self.units[self.columns]
             misses, spreads = (
                 np.linalg.norm((np.array(drawn) - other) / units, axis=2).mean()
@@ -167,16 +167,18 @@ class TransitionModel:
         self.reach = min(trees, key=energy_score)
         self.donors = trees[self.reach]
 
-    def _next_states(self, means: Array, donors: Array) -> Array:
+    def _next_states(self, means: Array, donors: Array, draws: Array) -> Array:
+        """Whole numbers are rounded at random, by later digits of the draws, to keep their mean."""
         following = np.clip(means + self.residuals[donors], *self.range)
-        following[:, self.is_whole] = following[:, self.is_whole].round()
+        offsets = np.outer(draws, 1000 * np.sqrt(GOLDEN + np.arange(self.is_whole.sum()))) % 1
+        following[:, self.is_whole] = np.floor(following[:, self.is_whole] + offsets)
         return following
 
     def _locate(self, inputs: Inputs) -> tuple[Array, Array]:
         """The mean next states, and the coordinates in which a donor is near.
 
-        Rounding would lose a small difference from the donor's expected change, and a flag is
-        copied whole. So the expected changes of whole numbers must match closely.
+        The expected changes of whole numbers must match closely, since a flag is copied from the
+        donor, and a difference in any other is rounded into a move that may never happen.
         """
         means, shifted, close = self.persistence * inputs.states[:, :-1], [], []
         for j, fit in self.changes.items():

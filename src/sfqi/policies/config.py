@@ -19,7 +19,8 @@ class FitConfig:
         tol: FQI stops when its error is within this share of the largest value.
         synthetic_rows: Planning learns from at least this many pairs of a state and an action.
         n_draws: The next states that the model draws for each pair. With too few, their noise hides
-            small differences between the actions (Munos and Szepesvári 2008).
+            small differences between the actions (Munos and Szepesvári 2008). Logs with more rows
+            than `synthetic_rows` get a pair for each row, and as many draws in all.
         trial_draws: The same while the candidates are only compared, to save time.
         generations: Of the cross-entropy method, in which the best fifth of a `population`
             sets the next one (de Boer et al. 2005).

@@ -186,8 +186,9 @@ def planning(nuisances: Nuisances) -> Policy | None:
     data, config, rng = nuisances.data, nuisances.config, nuisances.rng("planning")
     if not is_sequential(data):
         return None
-    simulator, n_draws = nuisances.simulator, config.n_draws
-    count = max(config.synthetic_rows, len(data) // n_draws) // data.n_actions
+    simulator, n_pairs = nuisances.simulator, max(config.synthetic_rows, len(data))
+    count = n_pairs // data.n_actions
+    n_draws = max(config.n_draws * config.synthetic_rows // n_pairs, 1)
     # Besides logged states it needs those that other policies reach, so each walk has a bias.
     n_steps = min(nuisances.n_steps, 10)
     rows = rng.integers(len(data), size=count // 2 // n_steps + 1)
