@@ -150,7 +150,7 @@ class TransitionModel:
         rows = self.rng.permutation(len(places))[:SCORED_ROWS]
         trials = self.rng.random((4, len(rows)))
 
-        def energy_score(reach: float) -> float:
+        def energy_scores(reach: float) -> Array:
             """Of some rows' next states, from other donors (Gneiting and Raftery 2007)."""
             drawn = []
             for trial in trials:
@@ -159,12 +159,17 @@ class TransitionModel:
                 drawn.append(self._next_states(means[rows], donors, trial)[:, self.columns])
             truth, units = (means + self.residuals)[rows][:, self.columns], self.units[self.columns]
             misses, spreads = (
-                np.linalg.norm((np.array(drawn) - other) / units, axis=2).mean()
+                np.linalg.norm((np.array(drawn) - other) / units, axis=2).mean(axis=0)
                 for other in (truth, np.roll(drawn, 1, axis=0))
             )
             return misses - spreads / 2
 
-        self.reach = min(trees, key=energy_score)
+        # Few donors make the mean noisy, which the score barely shows. So the widest range within
+        # two standard errors of the best is taken.
+        scores = np.array([energy_scores(reach) for reach in trees])
+        behind = scores - scores[scores.mean(axis=1).argmin()]
+        is_close = behind.mean(axis=1) <= 2 * behind.std(axis=1) / np.sqrt(len(rows))
+        self.reach = np.compress(is_close, list(trees)).max()
         self.donors = trees[self.reach]
 
     def _next_states(self, means: Array, donors: Array, draws: Array) -> Array:
