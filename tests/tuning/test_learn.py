@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from sfqi import fitted_q_iteration
+from sfqi import FittedQ, fitted_q_iteration
 from sfqi.domains.chain_walk import ChainFeatures, ChainJudge, ChainWalk
 from sfqi.learners.registry import resolve
 from sfqi.replication.experiments.negative_transfer import mixed_tasks
@@ -174,3 +174,9 @@ def test_noiseless_logs_do_not_drive_lambda_into_rounding(method):
     learned = learn(tasks, method, discount=0)
     assert learned.lam > 1e-6
     np.testing.assert_allclose(learned.q.values(0, np.eye(3))[:, 0], [1, 0, 0], atol=1e-3)
+
+
+def test_a_penalty_given_as_an_option_has_its_own_lambda_max():
+    fitted = FittedQ(sparse_tasks(), "pooled", discount=0, penalty="lasso")
+    above, below = (fitted.run(share * fitted.lambda_max()).q for share in (1.01, 0.99))
+    assert not above.weights.any() and below.weights.any()

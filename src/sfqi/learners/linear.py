@@ -37,7 +37,8 @@ class Linear(Learner):
     regression: Callable[..., Any] | None = None
 
     def with_options(self, **options: Any) -> "Linear":
-        return replace(self, options={**self.options, **options})
+        penalty = self.penalty if self.regression else options.pop("penalty", self.penalty)
+        return replace(self, penalty=penalty, options={**self.options, **options})
 
     @property
     def shared_mean(self) -> float | None:
