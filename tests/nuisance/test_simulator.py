@@ -103,3 +103,34 @@ def test_tasks_keep_differences_of_less_than_a_whole_step():
     outcome = simulator_of(data).model.step(*inputs_of(data), rng.random(len(data)))
     rises = (outcome.next_states - data.states).reshape(5, 2, -1).mean(axis=(0, 2))
     assert rises == pytest.approx(chances, abs=0.05)
+
+
+def unknown_in(states, actions, unit, probes):
+    """How unknown action 1 is at the probes."""
+    x = np.reshape(states, (-1, 1)).astype(float)
+    data = Batch([Transitions(x, actions, x[:, 0], x)], DISCOUNT)
+    coverage = Coverage(data, [0], np.array([unit]), ModelConfig())
+    return coverage.unknown(np.reshape(probes, (-1, 1)), np.ones(len(probes), dtype=int))
+
+
+def test_one_stray_row_does_not_show_that_an_avoided_action_is_explored():
+    x = np.random.default_rng(0).normal(size=2000)
+    actions = 1 * (x > 0)
+    actions[abs(x + 2).argmin()] = 1
+    assert unknown_in(x, actions, 0.25, [-0.5, -1, 0.5]).tolist() == [1, 1, 0]
+
+
+@pytest.mark.parametrize("n_rows", [1998, 2000, 8000])
+def test_states_that_alternate_are_all_counted(n_rows):
+    rows = np.arange(n_rows)
+    assert unknown_in(rows % 2, 1 * (rows % 4 == 0), 1, [0, 1]).tolist() == [0, 1]
+
+
+def test_evenly_spaced_draws_average_the_rounding_out():
+    rng = np.random.default_rng(0)
+    x = rng.integers(12, size=(300, 4)).astype(float)
+    data = Batch([Transitions(x, rng.integers(2, size=300), x.sum(axis=1), x)], DISCOUNT)
+    model, draws = simulator_of(data).model, (rng.random((500, 1)) + np.arange(12)) / 12
+    rounded = model._next_states(np.full((6000, 4), 0.5), np.zeros(6000, int), draws.ravel())
+    # Twelve fair coins have a mean whose standard deviation is 0.144.
+    assert rounded.reshape(500, 12, 4).mean(axis=1).std(axis=0) == pytest.approx(0.144, abs=0.02)

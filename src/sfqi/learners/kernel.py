@@ -109,7 +109,7 @@ class KernelQ(QFunction):
 class KernelFitter(Fitter):
     """If the Q is to take `transformed` states, an iteration need not compute their features.
 
-    Where the ridge has one row for each run of rows, it is fitted to the runs' mean targets.
+    If the batch has several draws for each of the ridge's rows, their targets are averaged.
     """
 
     is_exact = True
@@ -163,16 +163,13 @@ def kernel_fqi(
 
 
 def inputs_of(batch: Batch, n_draws: int = 1) -> Inputs:
-    """One for each run of `n_draws` rows, which have the same state, action and task."""
+    """Every `n_draws` adjacent rows have the same state, action and task, and give one input."""
     columns = _dense(batch.states), batch.actions, batch.task_index
     return Inputs(*(column[::n_draws] for column in columns))
 
 
-def initial_kernel(batch: Batch, config: KernelConfig, columns: list[int] | None = None) -> Kernel:
-    """On some columns of the states, or on all."""
+def initial_kernel(batch: Batch, config: KernelConfig) -> Kernel:
     states = _dense(batch.states)
-    if columns is not None:
-        states = states * np.isin(np.arange(batch.n_features), columns)
     return Kernel.initial(
         states, batch.n_actions, len(batch.tasks), *batch.schema, config.nonlinear
     )

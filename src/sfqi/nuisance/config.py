@@ -16,9 +16,9 @@ class ModelConfig:
         neighbours: A step is compared with this many rows that have its action.
         margin: It is wholly unknown once they lie this many usual distances further away than is
             usual. It was chosen on development logs of the inventory and the families.
-        avoided: An action is avoided where at least this many nearest rows lack it. If so, its
-            probability there is below 3 in as many, with 95% confidence (the rule of three).
-            Small logs ask an eighth of their rows.
+        avoided: The fewest nearest rows that must lack an action for it to count as avoided. Its
+            probability there is then below 3 in as many, with 95% confidence (the rule of three).
+            Small logs ask about an eighth of their rows.
         far_out: A change is a jump if it is this many times as unusual as four in five of them.
     """
 

@@ -11,14 +11,20 @@ from sfqi.rl.batch import Batch
 # The distance between two actions, so that a row with another action is never near.
 APART = 1e6
 COUNTED_ROWS = 2000
+# Its multiples, less their whole parts, spread evenly over [0, 1] with no period.
+GOLDEN = (5**0.5 - 1) / 2
 
 
 class Coverage:
     """How unknown a step is, by its distance from the nearest rows with its action.
 
-    It grows with the mean distance (Shrestha et al. 2021), from that which is usual among the
-    action's own rows. It is 1 at once where the logs avoid the action (Kidambi et al. 2020): where
-    more rows lie nearer than chance would explain, even at the action's rarest.
+    A step is known if those rows are as near as they usually are to each other. Further away it
+    is unknown in proportion to their mean distance (Shrestha et al. 2021). An action with too few
+    rows for that mean is unknown everywhere.
+
+    A step is also wholly unknown where the logs avoid its action: where too many rows with other
+    actions lie nearer than any with that one. The limit is three times a long such run among the
+    action's own rows, so that a rare action is not taken for an avoided one.
 
     States are compared on `columns`, in `units` within which they are alike.
     """
@@ -29,18 +35,19 @@ class Coverage:
         # More copies of a row would change no distance, and slow the search.
         distinct, counts = np.unique(places, axis=0, return_counts=True)
         self.tree = KDTree(distinct.repeat(counts.clip(max=config.neighbours + 1), axis=0))
-        self.stride = 1 + len(data) // COUNTED_ROWS
-        self.counted = KDTree(states[:: self.stride])
+        self.share = min(COUNTED_ROWS / len(data), 1)
+        self.counted = KDTree(states[np.arange(len(data)) * GOLDEN % 1 < self.share])
         gaps = self.tree.query(places, config.neighbours + 1)[0][:, 1:].clip(max=APART)
         nearer = self._nearer(data.states, gaps[:, 0])
-        self.radii, longest = np.ones((2, data.n_actions))
+        self.radii, second, longest = np.ones((3, data.n_actions))
         for action, rows in by_label(data.actions):
-            longest[action] = nearer[rows].max()
             if len(rows) > config.neighbours:
+                second[action], longest[action] = np.sort(nearer[rows])[-2:]
                 self.radii[action] = max(np.quantile(gaps[rows].mean(axis=1), 0.95), 1)
-        # An action's few stray rows may lie together by chance, so the other actions count too.
-        fewest = max(min(config.avoided, len(data) // 8 + 5), 3 * np.median(longest))
-        self.limits = np.maximum(3 * longest, fewest)
+        # One stray row may be a slip, and several may lie together by chance. So the longest run
+        # counts only where most actions have one as long.
+        runs = np.maximum(second, np.quantile(longest, 0.5, method="lower"))
+        self.limits = np.maximum(3 * runs, min(config.avoided, len(data) // 8 + 5))
         self.masks = data.column("allowed")
         if self.masks is not None:
             states, firsts = np.unique(states, axis=0, return_index=True)
@@ -65,7 +72,7 @@ class Coverage:
         """About how many rows, with any action, lie nearer to each state than its gap."""
         places = self._places(states, np.zeros(len(states)))
         counts = self.counted.query_ball_point(places, 0.999 * gaps, return_length=True)
-        return self.stride * counts * (gaps > 0)
+        return counts / self.share * (gaps > 0)
 
     def _places(self, states: Array, actions: Array) -> Array:
         return np.column_stack([states[:, self.columns] / self.units, APART * actions])

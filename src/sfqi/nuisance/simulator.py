@@ -11,7 +11,7 @@ from sfqi.nuisance.config import ModelConfig
 from sfqi.nuisance.coverage import Coverage
 from sfqi.nuisance.transitions import Outcome, TransitionModel
 from sfqi.regression.arrays import Array
-from sfqi.rl.batch import Batch
+from sfqi.rl.batch import Batch, Schema
 from sfqi.rl.transitions import Transitions
 
 # From n × d states, n tasks and n × actions flags of what is allowed, to n actions.
@@ -77,26 +77,28 @@ class Simulator:
         return np.power.outer(discounts, np.arange(len(rewards))) @ np.array(rewards)
 
     def synthesise(
-        self, states: Array, tasks: Array, n_draws: int, rng: np.random.Generator
+        self, states: Array, tasks: Array, columns: Array, n_draws: int, rng: np.random.Generator
     ) -> Batch:
-        """`n_draws` steps in a row with every allowed action in each state.
+        """For every allowed action in each state, `n_draws` adjacent rows with only some `columns`.
 
         A state's actions share their draws, which are spread evenly over [0, 1].
         """
         order = np.argsort(tasks, kind="stable")
-        allowed = self._allowed(states[order], tasks[order])
-        rows, actions = np.nonzero(allowed)
+        rows, actions = np.nonzero(self._allowed(states[order], tasks[order]))
         states, tasks, offsets = states[order][rows], tasks[order][rows], rng.random(len(order))
-        draws = (offsets[rows] + np.arange(n_draws)[:, None]) / n_draws
-        outcomes = zip(*(self._step(states, actions, tasks, draw) for draw in draws), strict=True)
-        rewards, continuation, following = (np.concatenate(np.stack(x, axis=1)) for x in outcomes)
-        states, actions, tasks = (x.repeat(n_draws, axis=0) for x in (states, actions, tasks))
-        ahead = self._allowed(following, tasks)
-        every = Transitions(states, actions, rewards, following, next_allowed=ahead)
+        steps = []
+        for draws in (offsets[rows] + np.arange(n_draws)[:, None]) / n_draws:
+            rewards, continuation, following = self._step(states, actions, tasks, draws)
+            ahead = following[:, columns], self._allowed(following, tasks)
+            steps.append((tasks, continuation, states[:, columns], actions, rewards, *ahead))
+        joined = (np.concatenate(np.stack(each, axis=1)) for each in zip(*steps, strict=True))
+        tasks, continuation, states, actions, rewards, following, allowed = joined
+        every = Transitions(states, actions, rewards, following, next_allowed=allowed)
         synthetic = self.data.with_tasks(
             [every.take(tasks == t) for t in range(len(self.data.tasks))]
         )
-        synthetic.continuation = continuation
+        synthetic.continuation, (variables, amounts) = continuation, self.data.schema
+        synthetic.schema = Schema(None if variables is None else variables[columns], amounts)
         return synthetic
 
     def _step(self, states: Array, actions: Array, tasks: Array, draws: Array) -> Outcome:

@@ -12,12 +12,11 @@ from sfqi.kernels.kernel import Inputs, Kernel
 from sfqi.kernels.ridge import KernelFit, by_label
 from sfqi.kernels.structure import regress
 from sfqi.nuisance.config import ModelConfig
-from sfqi.nuisance.coverage import APART
+from sfqi.nuisance.coverage import APART, GOLDEN
 from sfqi.regression.arrays import Array
 from sfqi.rl.batch import Batch
 
 SCORED_ROWS = 1000
-GOLDEN = (5**0.5 - 1) / 2
 
 
 class Outcome(NamedTuple):
@@ -173,17 +172,18 @@ class TransitionModel:
         self.donors = trees[self.reach]
 
     def _next_states(self, means: Array, donors: Array, draws: Array) -> Array:
-        """Whole numbers are rounded at random, by later digits of the draws, to keep their mean."""
+        """Whole numbers are rounded up or down at random, which keeps their mean."""
         following = np.clip(means + self.residuals[donors], *self.range)
-        offsets = np.outer(draws, 1000 * np.sqrt(GOLDEN + np.arange(self.is_whole.sum()))) % 1
+        # The late digits of a square look random, even for draws that are evenly spaced.
+        offsets = np.outer(draws**2, 1e6 * np.sqrt(GOLDEN + np.arange(self.is_whole.sum()))) % 1
         following[:, self.is_whole] = np.floor(following[:, self.is_whole] + offsets)
         return following
 
     def _locate(self, inputs: Inputs) -> tuple[Array, Array]:
         """The mean next states, and the coordinates in which a donor is near.
 
-        The expected changes of whole numbers must match closely, since a flag is copied from the
-        donor, and a difference in any other is rounded into a move that may never happen.
+        For a whole number, the donor's expected change must be close to the row's. A flag is copied
+        from the donor. For other whole numbers, a difference is rounded into an extra step.
         """
         means, shifted, close = self.persistence * inputs.states[:, :-1], [], []
         for j, fit in self.changes.items():

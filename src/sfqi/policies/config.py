@@ -17,10 +17,11 @@ class FitConfig:
             They are made for such states (thesis, chapters 4 and 5).
         threshold: The batch constraint's τ, as in Fujimoto et al. (2019).
         tol: FQI stops when its error is within this share of the largest value.
-        synthetic_rows: Planning learns from at least this many pairs of a state and an action.
+        synthetic_rows: How many pairs of a state and an action planning asks the model about. A
+            larger log gets one for each row.
         n_draws: The next states that the model draws for each pair. With too few, their noise hides
-            small differences between the actions (Munos and Szepesvári 2008). Logs with more rows
-            than `synthetic_rows` get a pair for each row, and as many draws in all.
+            small differences between the actions (Munos and Szepesvári 2008). A larger log gets
+            fewer for each pair, so that their total stays the same, but at least one.
         trial_draws: The same while the candidates are only compared, to save time.
         generations: Of the cross-entropy method, in which the best fifth of a `population`
             sets the next one (de Boer et al. 2005).
@@ -33,9 +34,9 @@ class FitConfig:
         selection_rows: Larger logs choose their candidate on a sample of this many rows.
         most_rows: Larger logs are sampled for the final fit too, whose memory is 10 kB a row.
         fewest_rows: Smaller logs cannot spare half their rows to choose by, and get plain FQI.
-        many_variables: With this many variables, and under `thin` rows for each, only the
-            sources' linear methods have guarantees (thesis, Theorem 4.2), and they are used.
-        thin: See `many_variables`.
+        many_variables: See `linear` and `thin`.
+        thin: With `many_variables`, and under this many rows for each, only the sources' linear
+            methods have guarantees (thesis, Theorem 4.2), and they are used.
     """
 
     kernels: KernelConfig = field(default_factory=KernelConfig)

@@ -80,7 +80,7 @@ def _describe(model: Model, policy: Policy) -> Iterator[str]:
     unused = len({*model.variables, *used}) - len(used)
     others = f" ({counted(unused, 'other variable')} left out)" * bool(unused)
     yield f"It depends on {listing(used) or 'no variable'}{others}."
-    if name == "planning" or len(model.tasks) == 1 or not (kernel := policy.kernel):
+    if len(model.tasks) == 1 or not (kernel := policy.kernel):
         return
     if kernel.axes is not None and kernel.rank < len(kernel.columns):
         yield f"The tasks share {counted(kernel.rank, 'direction')} among those variables."

@@ -201,17 +201,21 @@ def planning(nuisances: Nuisances) -> Policy | None:
     logged = np.resize(rng.permutation(len(data)), count // 2)
     states = np.vstack([data.states[logged], *(outcome.next_states for outcome in walks)])
     tasks = data.task_index[np.concatenate([logged, np.tile(rows, n_steps)])]
-    synthetic = simulator.synthesise(states, tasks, n_draws, rng)
+    columns = np.sort(simulator.model.columns or [data.n_features - 1])
+    synthetic = simulator.synthesise(states, tasks, columns, n_draws, rng)
     inputs = inputs_of(synthetic, n_draws)
     # The model knows no more detail than the logs, so their size sets the number of centres.
     per_root = config.kernels.centres_per_root * (len(data) / len(inputs.tasks)) ** 0.5
     kernels = replace(config.kernels, centres_per_root=per_root, n_steps=2 * config.kernels.n_steps)
-    kernel = initial_kernel(synthetic, kernels, simulator.model.columns)
+    kernel = initial_kernel(synthetic, kernels)
     draft = prepare(replace(kernel, noise=kernel.noise / 50), inputs, kernels.draft(), rng)
     q = KernelQ(draft.features, kernel_fqi(synthetic, draft, DRAFT).q)
     targets = synthetic.as_column(synthetic.bellman_targets(q)).reshape(-1, n_draws).mean(axis=1)
     kernel = maximise_likelihood(kernel, inputs, targets, kernels, rng)
-    return fitted_q(synthetic, prepare(kernel, inputs, kernels, rng), config.tol)
+    policy = fitted_q(synthetic, prepare(kernel, inputs, kernels, rng), config.tol)
+    assert policy.q
+    features = replace(policy.q.features, columns=columns[policy.q.features.columns])
+    return Policy(KernelFit(features, policy.q.weights), run=policy.run)
 
 
 def policy_search(nuisances: Nuisances) -> Policy | None:
