@@ -1,10 +1,11 @@
-"""The default fit on random problems, whole and with one part left out at a time.
+"""The default fit on simulated logs, whole and with one part left out at a time.
 
-    python benchmarks/ablation.py ablation    # development seeds, into results/ablation.csv
-    python benchmarks/ablation.py candidates  # the families, into results/candidates.csv
-    python benchmarks/ablation.py held_out    # the other seeds, into results/held_out.csv
+    python benchmarks/ablation.py ablation    # development seeds of the random problems
+    python benchmarks/ablation.py candidates  # the families
+    python benchmarks/ablation.py held_out    # other seeds of the random problems
+    python benchmarks/ablation.py narrow      # other seeds, of logs with few random actions
 
-A score is 0 for random actions and 1 for the problem's controller.
+Each writes results/STUDY.csv. A score is 0 for random actions and 1 for the problem's controller.
 """
 
 import argparse
@@ -17,49 +18,49 @@ from pathlib import Path
 import pandas as pd
 
 import sfqi
-from sfqi.domains.families.logbook import LOGS, N_TASKS
+from sfqi.domains.families.logbook import LOGS, N_TASKS, LogKind
 from sfqi.domains.generated import FIRST_DEVELOPMENT_SEED
 from sfqi.nuisance.config import ModelConfig
 
 DEFAULT = sfqi.FitConfig()
-FQI = replace(DEFAULT, candidates=("fqi",), linear=())
+FQI = {"config": replace(DEFAULT, candidates=("fqi",), linear=())}
+NO_PESSIMISM = {"config": replace(DEFAULT, model=ModelConfig(pessimism=False))}
 KERNEL_PARTS = ["select", "rotate", "group", "nonlinear"]
-SEEDS = {"ablation": range(FIRST_DEVELOPMENT_SEED + 200, FIRST_DEVELOPMENT_SEED + 212)}
-SEEDS["held_out"] = range(30)
-# One development seed for each kind of log. ICU-Sepsis is slow, and tells methods apart least.
-KINDS = [kind for name, kind in LOGS.items() if name != "sepsis"]
-SEEDS["candidates"] = range(FIRST_DEVELOPMENT_SEED + 300, FIRST_DEVELOPMENT_SEED + 300 + len(KINDS))
+# For each study, the options of `fit` that are compared with none.
+VARIANTS: dict[str, dict[str, dict]] = {
+    "ablation": {"no pessimism": NO_PESSIMISM, "fqi alone": FQI}
+    | {
+        f"no {part}": {"config": replace(DEFAULT, kernels=sfqi.KernelConfig(**{part: False}))}
+        for part in KERNEL_PARTS
+    },
+    "candidates": {"fqi alone": FQI},
+    "held_out": {name: {"method": name, "stability": False} for name in ("gl", "fl")},
+    "narrow": {"no pessimism": NO_PESSIMISM},
+}
 
 
-def without(name: str) -> sfqi.FitConfig:
-    lists = {field: getattr(DEFAULT, field) for field in ("candidates", "linear")}
-    return replace(
-        DEFAULT, **{k: tuple(x for x in names if x != name) for k, names in lists.items()}
-    )
-
-
-def variants(study: str, winner: str) -> Iterator[tuple[str, dict | None]]:
-    """Each one's options. A candidate that did not win is taken to change nothing: None."""
-    if study == "held_out":
-        yield from ((name, {"method": name, "stability": False}) for name in ("gl", "fl"))
-        return
+def problems(study: str) -> Iterator[tuple[int, LogKind, int]]:
+    """Each log's seed, kind and number of tasks."""
     if study == "candidates":
-        yield "fqi alone", {"config": FQI}
-        return
-    for name in (*DEFAULT.candidates, *DEFAULT.linear):
-        yield f"no {name}", {"config": without(name)} if name == winner else None
-    yield "no pessimism", {"config": replace(DEFAULT, model=ModelConfig(pessimism=False))}
-    yield "fqi alone", {"config": FQI}
-    for part in KERNEL_PARTS:
-        config = replace(FQI, kernels=sfqi.KernelConfig(**{part: False}))
-        yield f"fqi alone, no {part}", {"config": config}
-
-
-def run(study: str, seed: int) -> list[dict]:
-    if study == "candidates":
-        kind, n_tasks = KINDS[SEEDS[study].index(seed)], N_TASKS
+        # ICU-Sepsis is slow, and tells methods apart least.
+        kinds = [kind for name, kind in LOGS.items() if name != "sepsis"]
+        for seed, kind in enumerate(kinds, FIRST_DEVELOPMENT_SEED + 300):
+            yield seed, kind, N_TASKS
+    elif study == "narrow":
+        shop = LOGS["inventory"]
+        expert = replace(shop, label="Inventory, controller", rule=shop.family.controller)
+        for seed in range(30, 35):
+            yield from ((seed, replace(kind, randomness=0.1), N_TASKS) for kind in (expert, shop))
+        for seed in range(60, 70):
+            kind, n_tasks = sfqi.random_problem(seed)
+            expert = replace(kind, label="Random problems, controller", rule=kind.family.controller)
+            yield seed, replace(expert, randomness=0.1), n_tasks
     else:
-        kind, n_tasks = sfqi.random_problem(seed)
+        first, count = (30, 30) if study == "held_out" else (FIRST_DEVELOPMENT_SEED + 200, 12)
+        yield from ((seed, *sfqi.random_problem(seed)) for seed in range(first, first + count))
+
+
+def run(study: str, seed: int, kind: LogKind, n_tasks: int) -> list[dict]:
     log = kind.log(seed, n_tasks)
 
     def measure(**options) -> dict:
@@ -72,21 +73,19 @@ def run(study: str, seed: int) -> list[dict]:
         score = kind.score(kind.family.policy_of(model), n_tasks)
         return {"score": score, "winner": model.training.method, "seconds": seconds}
 
-    found = {"default": (default := measure())}
-    found["logging"] = {"score": kind.score(kind.logging_policy, n_tasks)}
-    for name, options in variants(study, default["winner"]):
-        found[name] = measure(**options) if options else default
+    found = {"default": measure(), "logging": {"score": kind.score(kind.logging_policy, n_tasks)}}
+    found |= {name: measure(**options) for name, options in VARIANTS[study].items()}
     problem = {"seed": seed, "problem": kind.label, "rows": len(log)}
     return [problem | {"variant": name} | row for name, row in found.items()]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("study", choices=SEEDS)
+    parser.add_argument("study", choices=VARIANTS)
     study, rows = parser.parse_args().study, []
     warnings.simplefilter("ignore", sfqi.LogWarning)
-    for seed in SEEDS[study]:
-        table = pd.DataFrame(rows := rows + run(study, seed)).round(3)
+    for problem in problems(study):
+        table = pd.DataFrame(rows := rows + run(study, *problem)).round(3)
         table.to_csv(Path(__file__).with_name("results") / f"{study}.csv", index=False)
     print(table.groupby("variant", sort=False)[["score", "seconds"]].mean().round(2))
 
