@@ -134,3 +134,14 @@ def test_evenly_spaced_draws_average_the_rounding_out():
     rounded = model._next_states(np.full((6000, 4), 0.5), np.zeros(6000, int), draws.ravel())
     # Twelve fair coins have a mean whose standard deviation is 0.144.
     assert rounded.reshape(500, 12, 4).mean(axis=1).std(axis=0) == pytest.approx(0.144, abs=0.02)
+
+
+def test_one_busy_day_does_not_hide_that_the_reward_depends_on_the_next_stock():
+    rng = np.random.default_rng(0)
+    stock, demand = rng.integers(5, 15, size=(400, 1)), rng.binomial(2, 0.5, (400, 1))
+    stock[0], demand[0] = 14, 9
+    rows = Transitions(stock, rng.integers(2, size=400), 3.0 * demand[:, 0], stock - demand)
+    data = Batch([rows], DISCOUNT)
+    outcome = simulator_of(data).model.step(*inputs_of(data), rng.random(400))
+    sold = (data.states - outcome.next_states)[:, 0]
+    assert np.median(abs(outcome.rewards - 3 * sold)[sold != 1]) < 0.1

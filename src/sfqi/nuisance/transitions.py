@@ -70,8 +70,10 @@ class TransitionModel:
             inputs = self.inputs.take(self.going)
             changes = self._changes(states, inputs.actions, following)
             jumps = _jumps(changes, inputs.actions, config.far_out)
-            # A donor's jump lands only roughly where it should, which could change the reward.
-            self._learn_reward(inputs, following, changes * ~jumps.any(axis=0))
+            # A donor's jump lands only roughly where it should, which could change the reward. In a
+            # whole number, what looks like a jump is mostly the tail of a count.
+            is_exact = self.is_whole | ~jumps.any(axis=0)
+            self._learn_reward(inputs, following, changes * is_exact)
             self.continuation = self._regress(self.inputs, 1.0 * self.going, kernels.auxiliary())
             self.columns += [j for j in columns if j not in self.columns]
             self._learn_dynamics(inputs, changes, jumps)
